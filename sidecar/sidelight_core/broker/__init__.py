@@ -1,0 +1,1 @@
+"""Kafka and the embedded log behind one small protocol."""

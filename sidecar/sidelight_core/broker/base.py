@@ -1,0 +1,66 @@
+"""What the proxy and the consumers ask of a broker."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+Topic = Literal["calls", "audits", "dead", "activity"]
+"""Short names; a broker adds the topic prefix."""
+
+OnDrop = Callable[[str, int], None]
+"""Told the reason and the number when the broker finds records gone before they were read."""
+
+MAX_RECORD_BYTES = 950_000
+"""Leaves room, under Kafka's default of 1 MiB, for the key, the headers and a dead letter's."""
+
+
+class BrokerUnavailable(Exception):
+    """The broker did not confirm in time. Trying again later may work."""
+
+
+class RecordRejected(Exception):
+    """The broker will never take one of the records, such as one that is too large."""
+
+
+@dataclass(frozen=True, slots=True)
+class Envelope:
+    key: str
+    value: bytes
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    envelope: Envelope
+    partition: int
+    offset: int
+    published_at: float
+
+
+class Subscription(Protocol):
+    """One member of a group. What it does not commit is delivered again, here or elsewhere."""
+
+    async def poll(self, limit: int, timeout: float) -> list[Delivery]:
+        """Up to `limit` records, or none after `timeout`. The caller may take any time over them.
+
+        Raises `BrokerUnavailable`.
+        """
+
+    async def commit(self, deliveries: Sequence[Delivery]) -> None:
+        """Mark a polled batch as finished. Losing it to another member first is no error."""
+
+    async def close(self) -> None:
+        """Leave the group within a few seconds, whatever the broker's state."""
+
+
+class Broker(Protocol):
+    """Connects on first use, so that a process starts while the broker is down."""
+
+    async def publish(self, topic: Topic, envelopes: Sequence[Envelope]) -> None:
+        """Return once all are durable. Raises `BrokerUnavailable` or `RecordRejected`."""
+
+    def subscribe(self, topic: Topic, group: str, on_drop: OnDrop | None = None) -> Subscription:
+        """A new group starts at the oldest record."""
+
+    async def close(self) -> None:
+        """Return within a few seconds, whatever the broker's state."""

@@ -1,0 +1,22 @@
+"""The errors that are meant for the user."""
+
+from pydantic import ValidationError
+
+
+class SidelightError(Exception):
+    """A problem the user can mend. The message is one line and names the cause."""
+
+
+class MissingExtra(SidelightError):
+    """A feature needs libraries that the base install leaves out."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the '{extra}' extra: run pip install \".[{extra}]\" in a checkout"
+        )
+
+
+def first_problem(error: ValidationError) -> tuple[str, str]:
+    """Where validation first failed and why. The value is left out, since it may be a secret."""
+    problem = error.errors(include_input=False, include_url=False)[0]
+    return ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")

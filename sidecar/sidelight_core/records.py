@@ -1,0 +1,178 @@
+"""The record of one LLM call: what the proxy publishes and every audit reads."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from sidelight_core.errors import first_problem
+
+Outcome = Literal["complete", "truncated", "error", "cancelled"]
+Endpoint = Literal["chat.completions", "completions", "responses"]
+Message = dict[str, Any]
+
+RECORD_VERSION = 1
+
+
+class UnreadableRecord(ValueError):
+    """Stored bytes that this release cannot open."""
+
+    def __init__(self, reason: Literal["corrupt", "newer_version"], detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class _Envelope(BaseModel):
+    version: int
+
+
+class Versioned(BaseModel):
+    """A JSON document that is published or stored. Readers ignore keys they do not know."""
+
+    version: int = RECORD_VERSION
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json().encode()
+
+    @classmethod
+    def from_bytes(cls, document: bytes) -> Self:
+        """Raises `UnreadableRecord` for a corrupt document or one from a newer release."""
+        try:
+            version = _Envelope.model_validate_json(document).version
+            if version > cls.model_fields["version"].default:
+                raise UnreadableRecord("newer_version", f"format version {version} is too new")
+            return cls.model_validate_json(document)
+        except ValidationError as error:
+            place, problem = first_problem(error)
+            raise UnreadableRecord("corrupt", f"{place or 'record'}: {problem}") from None
+
+
+class ToolCall(BaseModel):
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    """As the model sent it, but for redaction; it need not be valid JSON."""
+
+
+class Logprobs(BaseModel):
+    """Token log-probabilities without the tokens, which would spell what redaction removed."""
+
+    values: list[float]
+    lengths: list[int] = []
+    """Each token's length in code points, or empty where that is not known."""
+
+
+class Choice(BaseModel):
+    text: str = ""
+    reasoning: str = ""
+    refusal: str = ""
+    finish_reason: str | None = None
+    """In Chat Completions' words for every endpoint: `length` means the token limit."""
+    tool_calls: list[ToolCall] = []
+    logprobs: Logprobs | None = None
+    """Of the tokens of `text`."""
+    reasoning_logprobs: Logprobs | None = None
+
+
+class Timing(BaseModel):
+    started_at: float = 0.0
+    """Seconds since the epoch."""
+    first_byte_seconds: float | None = None
+    duration_seconds: float = 0.0
+
+    @property
+    def ended_at(self) -> float:
+        return self.started_at + self.duration_seconds
+
+
+class Sampling(BaseModel):
+    probability: float = Field(1.0, gt=0, le=1)
+    """The chance this call had of being picked."""
+    forced: bool = False
+    """Picked by the header or the gate, so it feeds no rate."""
+
+
+class Call(Versioned):
+    """One call, in Chat Completions' shape whichever endpoint served it."""
+
+    id: str = Field(min_length=1, max_length=200)
+    app: str = "default"
+    model: str = "unknown"
+    prompt_version: str = "none"
+    endpoint: Endpoint = "chat.completions"
+    messages: list[Message] = []
+    tools: list[dict[str, Any]] = []
+    parameters: dict[str, Any] = {}
+    """Every other key of the request."""
+    choices: list[Choice] = []
+    usage: dict[str, Any] | None = None
+    """As the upstream reported it."""
+    response_id: str | None = None
+    response_model: str | None = None
+    outcome: Outcome = "complete"
+    status_code: int | None = None
+    error: str | None = None
+    streamed: bool = False
+    timing: Timing = Timing()
+    sampling: Sampling = Sampling()
+    traceparent: str | None = None
+    """The W3C context of the call's own span."""
+    conversation_id: str | None = None
+    redactions: dict[str, int] = {}
+    """How many values of each kind were replaced by stand-ins."""
+    context_cut: bool = False
+    """The audits do not see all the model saw: text was shortened, or is held by the upstream."""
+    answer_cut: bool = False
+    """The answer or reasoning was shortened to fit the record."""
+    gate: dict[str, Any] | None = None
+    """The gate's proof, where the gate saw this call."""
+
+    @property
+    def answer(self) -> Choice:
+        """The first choice, which is the one that is audited."""
+        return self.choices[0] if self.choices else Choice()
+
+    @property
+    def hit_token_limit(self) -> bool:
+        return self.answer.finish_reason == "length"
+
+    @property
+    def ends_early(self) -> bool:
+        """The answer's end is missing, so what the cut caused must not become a finding."""
+        return self.hit_token_limit or self.answer_cut
+
+    @property
+    def trace_id(self) -> str | None:
+        return self.traceparent[3:35] if self.traceparent else None
+
+    @property
+    def token_counts(self) -> dict[str, int]:
+        """`input` and `output` tokens, where the upstream gave them under either API's names."""
+        usage = self.usage or {}
+        counts = {
+            "input": usage.get("prompt_tokens", usage.get("input_tokens")),
+            "output": usage.get("completion_tokens", usage.get("output_tokens")),
+        }
+        return {side: n for side, n in counts.items() if isinstance(n, int) and n >= 0}
+
+
+class Activity(Versioned):
+    """A proxy's notice of how the app is using the upstream, so that the judge can give way."""
+
+    proxy_id: str
+    at: float
+    open_calls: int = 0
+    last_call_at: float = 0.0
+    calls_last_minute: int = 0
+    refused_at: float | None = None
+    """When the upstream last answered the app with 429 or 403."""
+    refused_status: int | None = None
+    retry_after_seconds: float | None = None
+
+
+def message_text(message: Message) -> str:
+    """The text of a chat message, whether its content is a string or a list of parts."""
+    content = message.get("content")
+    if isinstance(content, list):
+        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        return "\n".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""

@@ -1,0 +1,16 @@
+"""What every long-running part of one process is given."""
+
+from dataclasses import dataclass
+
+from sidelight_core.broker.base import Broker
+from sidelight_core.settings import Settings
+from sidelight_core.telemetry.metrics import Metrics
+from sidelight_core.telemetry.tracing import Tracing
+
+
+@dataclass(frozen=True)
+class Runtime:
+    settings: Settings
+    broker: Broker
+    metrics: Metrics
+    tracing: Tracing

@@ -1,0 +1,43 @@
+"""What people and judges said of calls, which the estimates and `calibrate` learn from."""
+
+import time
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection, func, select
+
+from sidelight_core.reports import SignalName
+from sidelight_core.store.database import Database
+from sidelight_core.store.tables import labels
+
+PEOPLE = "people"
+
+
+@dataclass(frozen=True)
+class Label:
+    call_id: str
+    signal: SignalName
+    source: str
+    """`PEOPLE`, or the judge model's name, or `consistency`."""
+    faulty: bool
+    pick_probability: float | None = None
+    """The chance this stored call had of being dealt out at random; None if it was chosen."""
+
+
+def put_label(database: Database, connection: Connection, label: Label) -> None:
+    """A changed opinion replaces the earlier one, and a call dealt at random stays so."""
+    insert = database.insert(labels).values(**asdict(label), labelled_at=time.time())
+    changes = {
+        "faulty": insert.excluded.faulty,
+        "labelled_at": insert.excluded.labelled_at,
+        "pick_probability": func.coalesce(
+            labels.c.pick_probability, insert.excluded.pick_probability
+        ),
+    }
+    key = ["call_id", "signal", "source"]
+    connection.execute(insert.on_conflict_do_update(index_elements=key, set_=changes))
+
+
+def labels_of(database: Database, call_id: str) -> list[Label]:
+    with database.reading() as connection:
+        rows = connection.execute(select(labels).where(labels.c.call_id == call_id))
+        return [Label(r.call_id, r.signal, r.source, r.faulty, r.pick_probability) for r in rows]

@@ -1,0 +1,37 @@
+"""OpenTelemetry attribute and event names. The GenAI conventions still change, so only here."""
+
+OPERATION = "gen_ai.operation.name"
+PROVIDER = "gen_ai.provider.name"
+REQUEST_MODEL = "gen_ai.request.model"
+RESPONSE_ID = "gen_ai.response.id"
+RESPONSE_MODEL = "gen_ai.response.model"
+FINISH_REASONS = "gen_ai.response.finish_reasons"
+INPUT_TOKENS = "gen_ai.usage.input_tokens"
+OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
+OPERATIONS = {"chat.completions": "chat", "completions": "text_completion", "responses": "chat"}
+
+EVALUATION_EVENT = "gen_ai.evaluation.result"
+EVALUATION_NAME = "gen_ai.evaluation.name"
+EVALUATION_SCORE = "gen_ai.evaluation.score.value"
+EVALUATION_LABEL = "gen_ai.evaluation.score.label"
+EVALUATION_EXPLANATION = "gen_ai.evaluation.explanation"
+
+ERROR_TYPE = "error.type"
+HTTP_STATUS = "http.response.status_code"
+SERVER_ADDRESS = "server.address"
+
+MESSAGING_SYSTEM = "messaging.system"
+MESSAGING_DESTINATION = "messaging.destination.name"
+MESSAGING_OPERATION = "messaging.operation.name"
+MESSAGING_OPERATION_TYPE = "messaging.operation.type"
+MESSAGING_GROUP = "messaging.consumer.group.name"
+MESSAGING_ID = "messaging.message.id"
+
+CALL_ID = "sidelight.call.id"
+APP = "sidelight.app"
+PROMPT_VERSION = "sidelight.prompt_version"
+OUTCOME = "sidelight.outcome"
+AUDIT_VERSION = "sidelight.audit.version"
+AUDIT_DEPTH = "sidelight.audit.depth"
+GATE_DECISION = "sidelight.gate.decision"
+GATE_RULE = "sidelight.gate.rule"
