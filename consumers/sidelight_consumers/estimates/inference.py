@@ -1,0 +1,131 @@
+"""Prediction-powered inference of a rate from many scores and a few random labels.
+
+A logistic curve, fitted on the labelled calls, turns a local score into a chance of a fault. The
+estimate is the curve's mean over all calls plus its weighted mean error on the labelled ones. That
+correction removes the curve's bias, so a poor detector costs width and nothing else.
+
+The variance is then restated as a number of plain labels, and the interval is the binomial one for
+that many. Unlike point ± 1.96 errors, it holds when only one or two labels say "faulty".
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+_TAIL = 0.025
+# In labels. At 0 coverage dips to 91% for some sizes; at 0.5 the interval is needlessly wide.
+_CAUTION = 0.25
+_SCORE_LIMIT = 0.02
+# Precisions of normal priors around zero. With few faulty labels, they keep the curve flat.
+_LEVEL_PRECISION = 1e-3
+_SLOPE_PRECISION = 1.0
+
+
+class Rate(NamedTuple):
+    """A point estimate and its 95% interval."""
+
+    point: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Calls gathered by score. A call's weight is one over its chance of being here."""
+
+    score: Array
+    """NaN for calls that the local audits gave no score."""
+    weight: Array
+    squared_weight: Array
+
+    @property
+    def effective_size(self) -> float:
+        """How many equally likely calls would be worth as much (Kish's formula)."""
+        return float(self.weight.sum() ** 2 / self.squared_weight.sum())
+
+    def mean(self, values: Array) -> float:
+        return float(self.weight @ values / self.weight.sum())
+
+    def variance_of_mean(self, variances: Array) -> float:
+        return float(self.squared_weight @ variances / self.weight.sum() ** 2)
+
+
+def powered_rate(calls: Cells, labelled: Cells, faulty: Array) -> Rate:
+    """`faulty` is 1 or 0 for each cell of `labelled`."""
+    if faulty.min() == faulty.max():
+        return binomial_rate(float(faulty[0]), labelled.effective_size)
+    of_calls, of_labelled = _features(calls, labelled)
+    curve, freedom = _fit_curve(of_labelled, labelled, faulty)
+    predicted, fitted = _logistic(of_calls @ curve), _logistic(of_labelled @ curve)
+    point = calls.mean(predicted) + labelled.mean(faulty - fitted)
+
+    # Both shares of the variance are taken against the labels' own, which cancels most of the luck
+    # in how many came up faulty. The curve is charged for what it learnt from those same labels.
+    size = labelled.effective_size
+    share = labelled.mean(faulty)
+    unexplained = labelled.variance_of_mean((faulty - fitted) ** 2) / (share * (1 - share))
+    unexplained *= size / max(size - freedom, 1)
+    level = calls.mean(predicted)
+    explained = calls.variance_of_mean((predicted - level) ** 2) / (level * (1 - level))
+    return binomial_rate(min(max(point, 0), 1), 1 / (unexplained + explained))
+
+
+def binomial_rate(share: float, size: float) -> Rate:
+    """The interval for `share` of `size` plain labels, where neither count need be whole."""
+    faulty, sound = share * size, (1 - share) * size
+    lower, upper = _lower_bound(faulty, sound), 1 - _lower_bound(sound, faulty)
+    return Rate(share, min(lower, share), max(upper, share))
+
+
+def _lower_bound(seen: float, unseen: float) -> float:
+    """Jeffreys's bound, moved part of the way to Clopper and Pearson's: a beta quantile."""
+    if seen <= _CAUTION:
+        return 0.0
+    size = seen + unseen
+    seen, unseen = seen - _CAUTION, unseen + _CAUTION
+    # On the arcsine scale the prior is flat and the posterior has about the same width anywhere.
+    centre, reach = np.arcsin(np.sqrt(seen / size)), 3 / np.sqrt(size)
+    edges = np.linspace(max(centre - reach, 0), min(centre + reach, np.pi / 2), 201)
+    angles = (edges[1:] + edges[:-1]) / 2
+    log_density = 2 * (seen * np.log(np.sin(angles)) + unseen * np.log(np.cos(angles)))
+    mass = np.concatenate([[0], np.exp(log_density - log_density.max()).cumsum()])
+    return float(np.sin(np.interp(_TAIL * mass[-1], mass, edges)) ** 2)
+
+
+def _features(calls: Cells, labelled: Cells) -> tuple[Array, Array]:
+    """For each cell: a constant, its log-odds in standard deviations, and whether it has none."""
+    scores = np.concatenate([calls.score, labelled.score]).clip(_SCORE_LIMIT, 1 - _SCORE_LIMIT)
+    unscored = np.isnan(scores)
+    odds = np.nan_to_num(np.log(scores / (1 - scores)))
+    count = len(calls.score)
+    scored_share = calls.mean(1.0 - unscored[:count]) or 1
+    odds = np.where(unscored, 0, odds - calls.mean(odds[:count]) / scored_share)
+    odds /= max(np.sqrt(calls.mean(odds[:count] ** 2) / scored_share), 0.1)
+    features = np.column_stack([np.ones_like(odds), odds, unscored])
+    return features[:count], features[count:]
+
+
+def _fit_curve(features: Array, labelled: Cells, faulty: Array) -> tuple[Array, float]:
+    """Weighted ridge logistic regression: the coefficients, and the freedom the slopes used."""
+    counts = labelled.weight * labelled.effective_size / labelled.weight.sum()
+    prior = np.diag([_LEVEL_PRECISION, _SLOPE_PRECISION, _SLOPE_PRECISION])
+    share = labelled.mean(faulty)
+    curve = np.array([np.log(share / (1 - share)), 0, 0])
+    for _ in range(50):
+        fitted = _logistic(features @ curve)
+        information = (features.T * counts * fitted * (1 - fitted)) @ features
+        gradient = features.T @ (counts * (faulty - fitted)) - prior @ curve
+        step = np.linalg.solve(information + prior, gradient)
+        longest = np.abs(step).max()
+        curve += step / max(longest, 1)  # Newton's full step can overshoot when far out.
+        if longest < 1e-4:
+            break
+    return curve, float(np.trace(np.linalg.solve(information + prior, information))) - 1
+
+
+def _logistic(odds: Array) -> Array:
+    return 1 / (1 + np.exp(-odds.clip(-30, 30)))
