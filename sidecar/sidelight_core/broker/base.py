@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
+
+from sidelight_core.settings import Settings
 
 Topic = Literal["calls", "audits", "dead", "activity"]
 """Short names; a broker adds the topic prefix."""
+TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 OnDrop = Callable[[str, int], None]
 """Told the reason and the number when the broker finds records gone before they were read."""
@@ -64,3 +67,19 @@ class Broker(Protocol):
 
     async def close(self) -> None:
         """Return within a few seconds, whatever the broker's state."""
+
+
+def topic_name(settings: Settings, topic: Topic) -> str:
+    return f"{settings.topic_prefix}.{topic}"
+
+
+def retention_seconds(settings: Settings, topic: Topic) -> float:
+    seconds = settings.topic_retention_hours * 3600
+    return {"dead": 7 * seconds, "activity": 600}.get(topic, seconds)
+
+
+def check_sizes(envelopes: Sequence[Envelope]) -> None:
+    """Refuse a whole batch before any of it is sent."""
+    for envelope in envelopes:
+        if len(envelope.value) > MAX_RECORD_BYTES:
+            raise RecordRejected(f"a record of {len(envelope.value):,} bytes is too large")

@@ -1,11 +1,11 @@
 """The connection to the store, its migrations, and its outages."""
 
-import asyncio
 import fcntl
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from threading import Lock, Thread
+from threading import Lock
 from typing import Any, ParamSpec, Self, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url, text
@@ -13,6 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from sidelight_core.errors import SidelightError
 from sidelight_core.settings import Settings
+from sidelight_core.threads import Threads
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -42,7 +43,7 @@ class Database:
         self._url = url
         self._engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
         self._migrated = False
-        self._threads = asyncio.Semaphore(8)
+        self._threads = Threads(8)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -93,30 +94,8 @@ class Database:
 
     async def run(self, query: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a blocking query off the loop. Raises `StoreUnavailable` if it hangs."""
-        loop = asyncio.get_running_loop()
-        outcome: asyncio.Future[T] = loop.create_future()
-
-        def settle(setter: Callable[[Any], None], value: object) -> None:
-            self._threads.release()
-            if not outcome.done():
-                setter(value)
-
-        def work() -> None:
-            setter: Callable[[Any], None]
-            value: object
-            try:
-                setter, value = outcome.set_result, query(*args, **kwargs)
-            except Exception as error:
-                setter, value = outcome.set_exception, error
-            with suppress(RuntimeError):  # The loop has closed.
-                loop.call_soon_threadsafe(settle, setter, value)
-
         try:
-            async with asyncio.timeout(OPERATION_SECONDS):
-                await self._threads.acquire()
-                # Not an executor: its threads are joined at exit, and this one may hang.
-                Thread(target=work, daemon=True).start()
-                return await outcome
+            return await self._threads.run(partial(query, *args, **kwargs), OPERATION_SECONDS)
         except TimeoutError:
             raise StoreUnavailable(f"the store ({self.location}) does not answer") from None
 

@@ -1,0 +1,150 @@
+"""Reading from Kafka as one member of a consumer group."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from sidelight_core.broker.base import (
+    BrokerUnavailable,
+    Delivery,
+    Envelope,
+    OnDrop,
+    Topic,
+    topic_name,
+)
+from sidelight_core.broker.kafka_connection import (
+    REQUEST_SECONDS,
+    cancel_all,
+    create_missing_topics,
+    stop_client,
+    talking_to_kafka,
+)
+from sidelight_core.settings import Settings
+
+JOIN_SECONDS = 60
+# Heartbeats show that a member lives, and audits have time-outs of their own. So a slow batch or a
+# store outage must not evict it, which would only hand the same wait to the next member.
+_NO_POLL_DEADLINE_MS = 2**31 - 1
+_PROBE_AFTER_EMPTY_POLLS = 10
+
+
+class KafkaMember:
+    def __init__(
+        self,
+        settings: Settings,
+        options: dict[str, Any],
+        topic: Topic,
+        group: str,
+        on_drop: OnDrop | None,
+    ) -> None:
+        self._settings = settings
+        self._options = options
+        self._name = topic_name(settings, topic)
+        self._group = group
+        self._on_drop = on_drop
+        self._consumer: AIOKafkaConsumer | None = None
+        self._uncommitted: dict[TopicPartition, int] = {}
+        self._next_offset: dict[TopicPartition, int] = {}
+        self._empty_polls = 0
+
+    async def poll(self, limit: int, timeout: float) -> list[Delivery]:
+        try:
+            async with talking_to_kafka(JOIN_SECONDS):
+                consumer = self._consumer or await self._join()
+            async with talking_to_kafka(timeout + REQUEST_SECONDS):
+                await self._commit_finished(consumer)
+                return await self._fetch(consumer, limit, timeout)
+        except BaseException:
+            # Records may have been fetched and not handed over. Rejoining reads them again.
+            await self.close()
+            raise
+
+    async def commit(self, deliveries: Sequence[Delivery]) -> None:
+        for delivery in deliveries:
+            self._uncommitted[TopicPartition(self._name, delivery.partition)] = delivery.offset + 1
+        if self._consumer:
+            await self._commit_finished(self._consumer)
+
+    async def close(self) -> None:
+        consumer, self._consumer = self._consumer, None
+        self._uncommitted.clear()
+        if consumer:
+            await stop_client(consumer.stop(), lambda: _force_stop(consumer))
+
+    async def _join(self) -> AIOKafkaConsumer:
+        await create_missing_topics(self._settings, self._options)
+        self._consumer = AIOKafkaConsumer(
+            self._name,
+            **self._options,
+            group_id=self._group,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            max_poll_interval_ms=_NO_POLL_DEADLINE_MS,
+            heartbeat_interval_ms=1000,
+            fetch_max_bytes=8 * 2**20,
+        )
+        await self._consumer.start()
+        return self._consumer
+
+    async def _fetch(
+        self, consumer: AIOKafkaConsumer, limit: int, timeout: float
+    ) -> list[Delivery]:
+        batches = await consumer.getmany(timeout_ms=timeout * 1000, max_records=limit)
+        self._empty_polls = 0 if batches else self._empty_polls + 1
+        if self._empty_polls >= _PROBE_AFTER_EMPTY_POLLS:
+            # A dead broker looks like an idle one until it is asked something.
+            self._empty_polls = 0
+            await consumer.topics()
+        for partition, records in batches.items():
+            await self._count_expired(consumer, partition, records[0].offset)
+            self._next_offset[partition] = records[-1].offset + 1
+        return [_delivery(record) for records in batches.values() for record in records]
+
+    async def _count_expired(
+        self, consumer: AIOKafkaConsumer, partition: TopicPartition, offset: int
+    ) -> None:
+        expected = self._next_offset.get(partition, 0)
+        if self._on_drop is None or offset <= expected:
+            return
+        # The gap is what another member finished, or else what retention removed unread.
+        committed = await consumer.committed(partition)
+        expired = offset - max(expected, committed or 0)
+        if expired > 0:
+            self._on_drop("expired", expired)
+
+    async def _commit_finished(self, consumer: AIOKafkaConsumer) -> None:
+        """What cannot be committed now is tried again at the next poll."""
+        assigned = consumer.assignment()
+        self._uncommitted = {p: n for p, n in self._uncommitted.items() if p in assigned}
+        if self._uncommitted:
+            with suppress(BrokerUnavailable):
+                async with talking_to_kafka(REQUEST_SECONDS / 3):
+                    await consumer.commit(self._uncommitted)
+                self._uncommitted = {}
+
+
+def _delivery(record: ConsumerRecord) -> Delivery:
+    envelope = Envelope(
+        (record.key or b"").decode(errors="replace"),
+        record.value or b"",
+        {name: (value or b"").decode(errors="replace") for name, value in record.headers},
+    )
+    return Delivery(envelope, record.partition, record.offset, record.timestamp / 1000)
+
+
+async def _force_stop(consumer: AIOKafkaConsumer) -> None:
+    coordinator, fetcher = consumer._coordinator, consumer._fetcher
+    tasks: list[asyncio.Future[Any] | None] = []
+    if coordinator:
+        tasks += [
+            coordinator._coordination_task,
+            coordinator._heartbeat_task,
+            coordinator._commit_refresh_task,
+        ]
+    if fetcher:
+        tasks += [fetcher._fetch_task, *fetcher._pending_tasks]
+    await cancel_all(*tasks)
+    await consumer._client.close()
