@@ -2,6 +2,7 @@
 
 import re
 
+from sidelight_consumers.text.vocabulary import VOCABULARY
 from sidelight_core.reports import Span
 
 LONGEST_SENTENCE = 600
@@ -14,15 +15,11 @@ _BREAK = re.compile(
     re.VERBOSE,
 )
 _NEXT = re.compile(r"\s{0,20}(\S)")
+_GERMAN_MONTH = re.compile(r" (?:Januar|Februar|März|April|Mai|Ju[nl]i|August|\w{3,6}ber)\b")
 _LAST_WORD = re.compile(r"[\w.]+$")
 _MARKER = re.compile(r"(?:(?:[-*+•·>–]|#{1,6}|\d{1,2}[.)]|\(\d{1,2}\))\s{1,8}|•){1,3}")
-_ABBREVIATIONS = frozenset(
-    """mr mrs ms dr prof st mt gen sen rep gov lt col sgt capt det rev jr sr vs approx ca cf fig
-    e.g i.e u.s u.k u.n d.c z.b bzw nr sra ft""".split()  # noqa: SIM905
-)
-_BEFORE_NUMBERS = frozenset(
-    "no art sec vol p pp jan feb mar apr jun jul aug sep sept oct nov dec rs".split()  # noqa: SIM905
-)
+_ABBREVIATIONS = frozenset(VOCABULARY["classes"]["abbreviations"].split())
+_BEFORE_NUMBERS = frozenset(VOCABULARY["classes"]["abbreviations_before_numbers"].split())
 
 
 def sentence_spans(text: str) -> list[Span]:
@@ -45,8 +42,8 @@ def _carries_on(text: str, start: int, mark: re.Match[str]) -> bool:
     last = _LAST_WORD.search(text[max(start, mark.start() - 12) : mark.start()])
     word = last[0] if last else ""
     if word.isdigit() and len(word) <= 2:
-        opens_line = mark.start() - start < 12 and text[start : mark.start()].strip(" \t*#") == word
-        return opens_line
+        opening = text[start : mark.start()] if mark.start() - start < 12 else ""
+        return opening.strip(" \t*#") == word or bool(_GERMAN_MONTH.match(text, mark.end()))
     folded = word.lower()
     return (
         folded in _ABBREVIATIONS

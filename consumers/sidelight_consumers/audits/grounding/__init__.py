@@ -1,4 +1,4 @@
-"""The `grounding` audit: is each claim of the answer backed by the context that the app supplied?"""
+"""The `grounding` audit: is each claim of the answer backed by the context the app supplied?"""
 
 from sidelight_consumers.audits.grounding.audit import Grounding
 

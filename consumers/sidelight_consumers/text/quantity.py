@@ -1,0 +1,107 @@
+"""A number as a text states it, and when two such numbers say the same."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from sidelight_consumers.text.units import UNITS, convert
+
+Kind = Literal["number", "percent", "money", "measure", "year", "date", "time", "ordinal", "code"]
+
+_ABOUT = Fraction(1, 10)
+_CONVERSION_SLACK = Fraction(1, 50)
+
+
+@dataclass(slots=True)
+class Quantity:
+    start: int
+    end: int
+    value: Fraction
+    """A date is YYYYMMDD with zeros for what it leaves out; a time is minutes after midnight."""
+    kind: Kind = "number"
+    unit: str = ""
+    """A name in `UNITS` for a percent, money or measure; else the stem of the thing counted."""
+    in_words: bool = False
+    step: Fraction = Fraction(1)
+    """The place of the last digit that tells anything: 100 for 1,200 and 0.1 for 3.5."""
+    bound: str = ""
+    """`about`, `over` or `under`, where the text says so."""
+    other_reading: Fraction | None = None
+    """1.200 may be 1200, 3/4/2024 may be in March or April, and 7:00 may be in the evening."""
+
+    @property
+    def readings(self) -> tuple[Fraction, ...]:
+        return (self.value,) if self.other_reading is None else (self.value, self.other_reading)
+
+    @property
+    def has_unit(self) -> bool:
+        return self.kind in ("percent", "money", "measure")
+
+    @property
+    def dimension(self) -> str:
+        """Quantities that share it could stand in each other's place."""
+        if self.has_unit:
+            return UNITS[self.unit].dimension
+        return "date" if self.kind == "year" else self.kind
+
+    def matches(self, source: "Quantity") -> bool:
+        """Whether this restates `source`, perhaps rounded honestly or in another unit."""
+        return any(
+            self._restates(mine, theirs, source)
+            for mine in self.readings
+            for theirs in source.readings
+        )
+
+    def _restates(self, mine: Fraction, theirs: Fraction, source: "Quantity") -> bool:
+        kinds = {self.kind, source.kind}
+        if "date" in kinds:
+            stated, known = _date_parts(mine, self.kind), _date_parts(theirs, source.kind)
+            if self.kind in ("ordinal", "number") and mine <= 31:
+                return mine == known[2]
+            shared = [a == b for a, b in zip(stated, known, strict=True) if a and b]
+            return (
+                bool(shared)
+                and all(shared)
+                and all(b for a, b in zip(stated[1:], known[1:], strict=True) if a)
+            )
+        if "time" in kinds:
+            if kinds == {"time"}:
+                return mine == theirs
+            hour, minutes = (theirs, mine) if self.kind == "time" else (mine, theirs)
+            return kinds == {"time", "number"} and hour <= 24 and minutes % 720 == hour * 60 % 720
+        if "code" in kinds:
+            short, long = sorted((str(mine), str(theirs)), key=len)
+            return len(short) >= 7 and long.endswith(short)
+        if self.has_unit and source.has_unit:
+            converted = convert(theirs, source.unit, self.unit)
+            if converted is None:
+                return False
+            if converted != theirs and abs(mine - converted) <= abs(mine) * _CONVERSION_SLACK:
+                return True
+            return self.rounds(converted, mine)
+        if kinds == {"percent", "number"} and mine != theirs:
+            return mine == theirs * 100 if self.kind == "percent" else mine * 100 == theirs
+        return mine == theirs or (not kinds & {"year", "ordinal"} and self.rounds(theirs, mine))
+
+    def rounds(self, exact: Fraction, stated: Fraction | None = None) -> bool:
+        """Whether this is a fair way to put `exact`."""
+        stated = self.value if stated is None else stated
+        gap, size = exact - stated, abs(stated)
+        if self.bound == "over":
+            return 0 <= gap <= min(max(self.step, size * _ABOUT), size / 2)
+        if self.bound == "under":
+            return 0 <= -gap <= min(max(self.step, size * _ABOUT), size / 2)
+        if self.bound == "about":
+            return abs(gap) <= min(max(self.step / 2, size * _ABOUT / 2), size * _ABOUT * 2)
+        # Without a word of warning, only decimals and large numbers are taken to be rounded.
+        step = self.step if abs(exact) >= 1000 else min(self.step, Fraction(1))
+        return abs(gap) <= min(step / 2, size * _ABOUT / 3) and (
+            abs(gap) < step / 2 or size > 20 or not gap
+        )
+
+
+def _date_parts(value: Fraction, kind: Kind) -> tuple[int, int, int]:
+    if kind != "date":
+        return int(value), 0, 0
+    year, rest = divmod(int(value), 10_000)
+    return year, *divmod(rest, 100)
