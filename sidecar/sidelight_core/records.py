@@ -74,10 +74,10 @@ class Choice(BaseModel):
 
 
 class Timing(BaseModel):
-    started_at: float = 0.0
+    started_at: float = Field(0.0, ge=0, lt=2**33)
     """Seconds since the epoch."""
     first_byte_seconds: float | None = None
-    duration_seconds: float = 0.0
+    duration_seconds: float = Field(0.0, allow_inf_nan=False)
 
     @property
     def ended_at(self) -> float:
@@ -94,7 +94,7 @@ class Sampling(BaseModel):
 class Call(Versioned):
     """One call, in Chat Completions' shape whichever endpoint served it."""
 
-    id: str = Field(min_length=1, max_length=200)
+    id: str = Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")
     app: str = "default"
     model: str = "unknown"
     prompt_version: str = "none"

@@ -16,6 +16,9 @@ OnDrop = Callable[[str, int], None]
 MAX_RECORD_BYTES = 950_000
 """Leaves room, under Kafka's default of 1 MiB, for the key, the headers and a dead letter's."""
 
+STORE_BINDING_SECONDS = 600
+"""How long after its last consumer stopped a group may move to another store."""
+
 
 class BrokerUnavailable(Exception):
     """The broker did not confirm in time. Trying again later may work."""
@@ -64,6 +67,12 @@ class Broker(Protocol):
 
     def subscribe(self, topic: Topic, group: str, on_drop: OnDrop | None = None) -> Subscription:
         """A new group starts at the oldest record."""
+
+    async def bind_store(self, group: str, store_id: str) -> bool:
+        """Note that the group uses this store, unless it has lately used another.
+
+        Raises `BrokerUnavailable`.
+        """
 
     async def close(self) -> None:
         """Return within a few seconds, whatever the broker's state."""

@@ -55,6 +55,9 @@ class EmbeddedBroker:
     def subscribe(self, topic: Topic, group: str, on_drop: OnDrop | None = None) -> "_Member":
         return _Member(self, topic, group, on_drop)
 
+    async def bind_store(self, group: str, store_id: str) -> bool:
+        return True  # One machine, where a change of store is deliberate.
+
     async def close(self) -> None:
         with suppress(BrokerUnavailable):
             await self.run(self.file.close, CLOSE_SECONDS)

@@ -21,7 +21,7 @@ from sidelight_core.broker.kafka_connection import (
     stop_client,
     talking_to_kafka,
 )
-from sidelight_core.broker.kafka_member import KafkaMember
+from sidelight_core.broker.kafka_member import KafkaMember, bind_store
 from sidelight_core.settings import Settings
 
 PUBLISH_SECONDS = 20
@@ -51,6 +51,9 @@ class KafkaBroker:
 
     def subscribe(self, topic: Topic, group: str, on_drop: OnDrop | None = None) -> KafkaMember:
         return KafkaMember(self._settings, self._options, topic, group, on_drop)
+
+    async def bind_store(self, group: str, store_id: str) -> bool:
+        return await bind_store(self._settings, self._options, group, store_id)
 
     async def close(self) -> None:
         producer, self._producer = self._producer, None

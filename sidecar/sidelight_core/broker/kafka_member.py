@@ -1,6 +1,7 @@
 """Reading from Kafka as one member of a consumer group."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from sidelight_core.broker.base import (
+    STORE_BINDING_SECONDS,
     BrokerUnavailable,
     Delivery,
     Envelope,
@@ -124,6 +126,31 @@ class KafkaMember:
                 async with talking_to_kafka(REQUEST_SECONDS / 3):
                     await consumer.commit(self._uncommitted)
                 self._uncommitted = {}
+
+
+async def bind_store(
+    settings: Settings, options: dict[str, Any], group: str, store_id: str
+) -> bool:
+    """The note is the metadata of an offset, in a group that has no members and reads nothing."""
+    place = TopicPartition(topic_name(settings, "activity"), 0)
+    holder = f"{group}-store"
+    async with talking_to_kafka(2 * REQUEST_SECONDS):
+        await create_missing_topics(settings, options)
+        writer = AIOKafkaConsumer(
+            **options, group_id=holder, enable_auto_commit=False, auto_offset_reset="latest"
+        )
+        try:
+            await writer.start()
+            writer.assign([place])
+            writer.pause(place)
+            notes = await writer._coordinator.fetch_committed_offsets([place])
+            bound_to, _, at = (notes[place].metadata if place in notes else "").partition(" ")
+            if bound_to not in ("", store_id) and time.time() - float(at) < STORE_BINDING_SECONDS:
+                return False
+            await writer.commit({place: (0, f"{store_id} {time.time():.0f}")})
+            return True
+        finally:
+            await stop_client(writer.stop(), lambda: _force_stop(writer))
 
 
 def _delivery(record: ConsumerRecord) -> Delivery:

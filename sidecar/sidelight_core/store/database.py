@@ -117,7 +117,9 @@ class Database:
                 if self.is_sqlite:
                     connection.exec_driver_sql(sqlite_begin)
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
+        except (exc.DataError, exc.IntegrityError):
+            raise  # The fault of what was written, which no retry mends.
+        except exc.DBAPIError as error:
             raise self._unavailable(error.orig) from None
         except (exc.TimeoutError, OSError) as error:
             raise self._unavailable(error) from None
