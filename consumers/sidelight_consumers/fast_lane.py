@@ -1,0 +1,170 @@
+"""The fast lane: audit each record locally, store, count, announce, and only then commit."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sidelight_consumers.announcing import announcement
+from sidelight_consumers.counting import Counting
+from sidelight_consumers.dead_letters import REASON_HEADER, REASONS, dead_letter
+from sidelight_consumers.outages import patiently
+from sidelight_consumers.pipeline import Auditor
+from sidelight_consumers.shedding import Shedder
+from sidelight_consumers.slow_lane import SlowLane
+from sidelight_consumers.spans import Spans
+from sidelight_core.broker.base import Delivery, Envelope, RecordRejected, Topic
+from sidelight_core.errors import SidelightError
+from sidelight_core.records import Call, UnreadableRecord
+from sidelight_core.runtime import Runtime
+from sidelight_core.store.calls import CallStore, StoredCall
+from sidelight_core.store.database import Database
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+BATCH_SECONDS = 0.5
+"""Batches are sized to take about this long, so that slow audits still show their verdicts soon."""
+LARGEST_BATCH = 200
+
+
+@dataclass
+class _Batch:
+    calls: list[tuple[Delivery, Call]] = field(default_factory=list)
+    dead: list[Envelope] = field(default_factory=list)
+    shed: int = 0
+
+
+class FastLane:
+    def __init__(
+        self,
+        runtime: Runtime,
+        database: Database,
+        auditor: Auditor,
+        slow_lane: SlowLane,
+        counting: Counting,
+        spans: Spans,
+    ) -> None:
+        self._broker, self._metrics = runtime.broker, runtime.metrics
+        self._group = runtime.settings.consumer_group
+        self._database, self._store = database, CallStore(database)
+        self._auditor, self._slow_lane = auditor, slow_lane
+        self._counting, self._spans = counting, spans
+        self._shedder = Shedder(runtime.settings.shed_after)
+        self._oldest_in_hand: float | None = None
+        self._batch_size = 1
+        self.busy = asyncio.Lock()
+        """Held while a batch is unfinished."""
+        self._metrics.consumer_lag.set_function(self._lag)
+        for reason in REASONS:
+            self._metrics.dead_letters.labels(reason)
+        for reason in ("backlog", "expired"):
+            self._metrics.drop(reason, 0)
+
+    async def run(self) -> None:
+        member = self._broker.subscribe("calls", self._group, self._metrics.drop)
+        try:
+            while True:
+                deliveries = await patiently(
+                    "broker", lambda: member.poll(self._batch_size, POLL_SECONDS), self._metrics
+                )
+                self._oldest_in_hand = min((d.published_at for d in deliveries), default=None)
+                self._shedder.observe(self._lag())
+                if deliveries:
+                    async with self.busy:
+                        await self._process(deliveries)
+                        await member.commit(deliveries)
+        finally:
+            await member.close()
+
+    async def _process(self, deliveries: Sequence[Delivery]) -> None:
+        started_at = time.time()
+        batch = await self._open(deliveries)
+        entries = await asyncio.gather(*(self._audit(call) for _, call in batch.calls))
+        seconds_each = max(time.time() - started_at, 1e-6) / len(deliveries)
+        self._batch_size = max(1, min(LARGEST_BATCH, int(BATCH_SECONDS / seconds_each)))
+
+        new = await self._add(entries, batch)
+        sources = {call.id: delivery for delivery, call in batch.calls}
+        for call, report in new:
+            self._counting.new_report(call, report)
+            self._spans.processed(sources[call.id], call, report, started_at)
+            await asyncio.sleep(0)  # The relay may share this loop.
+        self._metrics.drop("backlog", batch.shed)
+        self._metrics.duplicates.inc(len(batch.calls) - len(new))
+
+        # A duplicate's first delivery may have ended before its report was announced.
+        earlier = await self._stored(sorted(sources.keys() - {call.id for call, _ in new}))
+        await self._publish("audits", [announcement(report) for _, report in (*new, *earlier)])
+        for letter in batch.dead:
+            await self._bury(letter)
+
+    async def _open(self, deliveries: Sequence[Delivery]) -> _Batch:
+        batch = _Batch()
+        for delivery in deliveries:
+            try:
+                call = Call.from_bytes(delivery.envelope.value)
+            except UnreadableRecord as error:
+                batch.dead.append(dead_letter(delivery.envelope, error.reason, str(error)))
+                continue
+            call.timing.started_at = call.timing.started_at or delivery.published_at
+            if self._shedder.keeps(call):
+                batch.calls.append((delivery, call))
+            else:
+                batch.shed += 1
+            await asyncio.sleep(0)
+        return batch
+
+    async def _audit(self, call: Call) -> StoredCall:
+        return StoredCall(call, self._slow_lane.plan(call, await self._auditor.audit(call)))
+
+    async def _add(self, entries: Sequence[StoredCall], batch: _Batch) -> list[StoredCall]:
+        """Store what is new. A call that the store refuses moves to the batch's dead letters."""
+        if not entries:
+            return []
+        try:
+            return await patiently(
+                "store",
+                lambda: self._database.run(self._store.add, entries, self._slow_lane.enqueue),
+                self._metrics,
+            )
+        except SidelightError:
+            raise
+        except Exception as error:
+            if len(entries) > 1:
+                return [new for entry in entries for new in await self._add([entry], batch)]
+            place = next(n for n, (_, call) in enumerate(batch.calls) if call is entries[0].call)
+            delivery, _ = batch.calls.pop(place)
+            batch.dead.append(dead_letter(delivery.envelope, "unstorable", type(error).__name__))
+            return []
+
+    async def _stored(self, call_ids: Sequence[str]) -> list[StoredCall]:
+        if not call_ids:
+            return []
+        try:
+            found = await patiently(
+                "store", lambda: self._database.run(self._store.get_many, call_ids), self._metrics
+            )
+        except UnreadableRecord:
+            return []  # A newer release stored them, and announces them.
+        return list(found.values())
+
+    async def _publish(self, topic: Topic, envelopes: Sequence[Envelope]) -> bool:
+        try:
+            await patiently("broker", lambda: self._broker.publish(topic, envelopes), self._metrics)
+        except RecordRejected as error:
+            if len(envelopes) > 1:
+                return all([await self._publish(topic, [envelope]) for envelope in envelopes])
+            log.warning("a record for the %s topic is lost: %s", topic, error)
+            return False
+        return True
+
+    async def _bury(self, letter: Envelope) -> None:
+        if await self._publish("dead", [letter]):
+            self._metrics.dead_letters.labels(letter.headers[REASON_HEADER]).inc()
+        else:
+            self._metrics.drop("too_large")
+
+    def _lag(self) -> float:
+        return max(0, time.time() - self._oldest_in_hand) if self._oldest_in_hand else 0.0
