@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from sidelight_core.assembly import call_from_bodies
 
 from sidelight_core import jsonio
+from sidelight_core.assembly import call_from_bodies
 from sidelight_core.errors import SidelightError, first_problem
 from sidelight_core.records import Call
 
@@ -45,6 +45,13 @@ def read_rows(file: Path) -> Iterator[Row | BadRow]:
             yield Row(line, call_from_row(fields, default_id=f"line-{line}"), fields)
         except SidelightError as error:
             yield BadRow(line, str(error))
+
+
+def count_rows(file: Path) -> int | None:
+    """How many rows there are, or None for a stream that can be read only once."""
+    if file == STANDARD_INPUT or (file.exists() and not file.is_file() and not file.is_dir()):
+        return None
+    return sum(line is None or bool(line.strip()) for line in _lines(file))
 
 
 def read_objects(file: Path) -> Iterator[tuple[int, dict[str, Any]] | BadRow]:

@@ -1,0 +1,71 @@
+"""The pipeline as commands and the API run it: at any depth, spending from the shared budget."""
+
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sidelight_consumers.audits.registry import BUILT_IN
+from sidelight_consumers.pipeline import Auditor
+from sidelight_core.errors import SidelightError
+from sidelight_core.records import Call
+from sidelight_core.redaction import Redactor
+from sidelight_core.reports import Depth, Report
+from sidelight_core.settings import Settings
+
+if TYPE_CHECKING:
+    from sidelight_consumers.spending import Spender
+
+
+@dataclass
+class HandAuditor:
+    auditor: Auditor
+    models: "Spender | None" = None
+    redactor: Redactor | None = None
+
+    async def audit(self, call: Call) -> tuple[Call, Report]:
+        """The call as it was audited, which is redacted if it may leave this machine."""
+        call = self.redactor.call(call) if self.redactor else call
+        return call, await self.auditor.audit(call, self.models)
+
+    async def cost(self, calls: int | None) -> str | None:
+        """What to tell the user before any request is sent."""
+        if self.models is None:
+            return None
+        from sidelight_consumers.experiments.cost import most_requests
+
+        names = self.auditor.remote_audits
+        each = most_requests(names) + any(name in BUILT_IN["judge"] for name in names)
+        left = await self.models.remaining()
+        total = left if calls is None else min(left, each * calls)
+        return (
+            f"This may use {total} of the {left} requests left today: "
+            f"up to {each} a call, and more for any retry."
+        )
+
+
+@asynccontextmanager
+async def auditing(
+    settings: Settings,
+    depth: Depth = "local",
+    only: Collection[str] = (),
+    *,
+    in_process: bool = False,
+    on_wait: Callable[[str], None] | None = None,
+) -> AsyncIterator[HandAuditor]:
+    auditor = Auditor(settings, depth, only, in_process=in_process)
+    hand = HandAuditor(auditor)
+    async with AsyncExitStack() as stack:
+        if auditor.remote_audits:
+            from sidelight_consumers.spending import by_hand
+
+            models = await stack.enter_async_context(by_hand(settings, on_wait=on_wait))
+            replays = any(name in BUILT_IN["deep"] for name in auditor.remote_audits)
+            if not (models.can_ask or (replays and models.can_replay)):
+                raise SidelightError(
+                    "these audits send requests and need a key: set SIDELIGHT_JUDGE_KEY"
+                    + (" or SIDELIGHT_REPLAY_KEY" if replays else "")
+                )
+            hand = HandAuditor(auditor, models, Redactor(settings))
+        await stack.enter_async_context(auditor)
+        yield hand

@@ -1,0 +1,1 @@
+"""The long-running process behind `serve`, `proxy` and `consume`: ports, roles and shutdown."""

@@ -1,0 +1,205 @@
+"""One process with the proxy role, the consumer role, or both."""
+
+import asyncio
+import gc
+import resource
+import signal
+import socket
+import sys
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import uvicorn
+import uvloop
+
+from sidelight.serving.ports import listen, serving, url_of
+from sidelight.serving.probes import AdminPort, App
+from sidelight_core.broker.connect import broker_location, open_broker
+from sidelight_core.errors import SidelightError
+from sidelight_core.runtime import Runtime
+from sidelight_core.settings import Settings
+from sidelight_core.settings.kinds import is_loopback
+from sidelight_core.tasks import running
+from sidelight_core.telemetry.metrics import Metrics
+from sidelight_core.telemetry.tracing import Tracing
+
+if TYPE_CHECKING:
+    from sidelight_core.store.database import Database
+
+Role = Literal["proxy", "consumer"]
+
+ADMIN_DRAIN_SECONDS = 0.5
+
+
+@dataclass
+class Running:
+    """A process that is ready."""
+
+    admin_url: str
+    base_url: str | None = None
+    facts: dict[str, str] = field(default_factory=dict)
+    """What to tell the user at start."""
+    consumer: asyncio.Task[None] | None = None
+
+    async def wait(self) -> None:
+        """Until cancelled, or until the consumer finds that it must not go on."""
+        await (asyncio.shield(self.consumer) if self.consumer else asyncio.Future())
+
+
+@asynccontextmanager
+async def start(settings: Settings, roles: Collection[Role]) -> AsyncIterator[Running]:
+    """Start the roles. Leaving drains open calls, then flushes, each within its deadline."""
+    async with AsyncExitStack() as stack:
+        relay_socket = None
+        if "proxy" in roles:
+            relay_socket = stack.enter_context(listen(settings.host, settings.port, "port"))
+        admin_socket = stack.enter_context(
+            listen(settings.admin_host, settings.admin_port, "admin-port")
+        )
+        runtime = _runtime(settings, stack)
+        database = _database(settings, stack) if "consumer" in roles else None
+        admin = AdminPort(runtime.metrics, _web(settings, database) if database else None)
+        await stack.enter_async_context(
+            serving(_admin_config(admin), admin_socket, ADMIN_DRAIN_SECONDS)
+        )
+        process = Running(url_of(admin_socket))
+        # The roles stop side by side, so that their deadlines do not add up.
+        proxy_stack, consumer_stack = AsyncExitStack(), AsyncExitStack()
+        stack.push_async_callback(_close_together, proxy_stack, consumer_stack)
+        if relay_socket:
+            await _start_proxy(runtime, relay_socket, process, proxy_stack)
+        if database:
+            await _start_consumer(runtime, database, process, consumer_stack)
+        process.facts["metrics"] = f"{process.admin_url}/metrics"
+        process.facts["broker"] = broker_location(settings)
+        admin.ready = True
+        try:
+            yield process
+        finally:
+            admin.ready = False
+
+
+def run(settings: Settings, roles: Collection[Role]) -> None:
+    """Run until SIGTERM or Ctrl-C."""
+
+    async def main() -> None:
+        async with start(settings, roles) as process:
+            print_facts(process)
+            # What is loaded by now lives for ever; the collector need not walk it again and again.
+            gc.freeze()
+            await process.wait()
+
+    run_until_signalled(main)
+
+
+def run_until_signalled(main: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """The first signal cancels `main`, which shuts down in order. A second Ctrl-C ends it now."""
+
+    async def supervise() -> None:
+        loop = asyncio.get_running_loop()
+        task = loop.create_task(main())
+
+        def stop() -> None:
+            loop.add_signal_handler(signal.SIGTERM, lambda: None)
+            loop.remove_signal_handler(signal.SIGINT)
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            task.cancel()
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, stop)
+        with suppress(asyncio.CancelledError):
+            await task
+
+    _allow_many_sockets()
+    # The store's threads share the interpreter with the relay, which must never wait long for it.
+    sys.setswitchinterval(0.0005)
+    uvloop.run(supervise())
+
+
+def print_facts(process: Running) -> None:
+    lines = [f"  {name:<9} {value}" for name, value in process.facts.items()]
+    print("Sidelight is ready.", *lines, sep="\n", flush=True)
+
+
+def _runtime(settings: Settings, stack: AsyncExitStack) -> Runtime:
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SidelightError(
+            f"bad setting DATA_DIR: cannot create {settings.data_dir}: {error.strerror}"
+        ) from None
+    tracing = Tracing()
+    stack.callback(tracing.close)
+    broker = open_broker(settings)
+    stack.push_async_callback(broker.close)
+    return Runtime(settings, broker, Metrics(settings.label_limit), tracing)
+
+
+def _database(settings: Settings, stack: AsyncExitStack) -> "Database":
+    from sidelight_core.store.database import Database
+
+    return stack.enter_context(Database.from_settings(settings))
+
+
+def _web(settings: Settings, database: "Database") -> App:
+    from sidelight.web.app import create_web_app
+
+    return create_web_app(settings, database)
+
+
+def _admin_config(admin: AdminPort) -> uvicorn.Config:
+    return uvicorn.Config(
+        admin,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+    )
+
+
+async def _start_proxy(
+    runtime: Runtime, listener: socket.socket, process: Running, stack: AsyncExitStack
+) -> None:
+    from sidelight_proxy.proxy import Proxy
+    from sidelight_proxy.server import relay_config
+
+    settings = runtime.settings
+    proxy = await stack.enter_async_context(Proxy(runtime))
+    await stack.enter_async_context(
+        serving(relay_config(proxy, settings), listener, settings.drain_timeout)
+    )
+    process.base_url = f"{url_of(listener)}/v1"
+    process.facts |= {"base_url": process.base_url, "upstream": settings.upstream_url}
+
+
+async def _start_consumer(
+    runtime: Runtime, database: "Database", process: Running, stack: AsyncExitStack
+) -> None:
+    from sidelight_consumers.consumer import Consumer
+
+    settings = runtime.settings
+    consumer = await stack.enter_async_context(Consumer(runtime, database))
+    [process.consumer] = await stack.enter_async_context(running(consumer.run()))
+    has_pages = settings.admin_token or is_loopback(settings.admin_host)
+    process.facts |= {
+        "pages": f"{process.admin_url}/" if has_pages else "off: set ADMIN_TOKEN to serve them",
+        "judge": consumer.slow_lane.summary(),
+        "store": database.location,
+    }
+
+
+async def _close_together(*stacks: AsyncExitStack) -> None:
+    await asyncio.gather(*(stack.aclose() for stack in stacks))
+
+
+def _allow_many_sockets() -> None:
+    """Each open call takes two, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 65_536 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
