@@ -1,0 +1,21 @@
+"""Putting other people's text into a prompt so that it stays data."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+# What chat templates use to end a turn or a thought. Many servers obey these inside a message.
+_CONTROL_TOKEN = re.compile(
+    r"<(?=[|｜]|/?(?:think|s|start_of_turn|end_of_turn)>)|\[(?=/?(?:INST|SYSTEM_PROMPT)\])"
+)
+
+
+def mark_for(texts: Iterable[str]) -> str:
+    """A mark that the texts cannot hold, being their hash. The same texts give the same prompt."""
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:12]
+
+
+def fence(name: str, text: str, mark: str) -> str:
+    """`text` between tags that it cannot close. Quotations from it still match the original."""
+    inert = _CONTROL_TOKEN.sub(r"\g<0> ", text)
+    return f"<{name} {mark}>\n{inert}\n</{name} {mark}>"

@@ -1,0 +1,259 @@
+"""The request budget that all replicas and commands share, and what they know of the account."""
+
+import math
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Literal, NamedTuple, Self
+
+from sqlalchemy import (
+    Column,
+    Connection,
+    Double,
+    Integer,
+    String,
+    Table,
+    delete,
+    func,
+    select,
+    update,
+)
+
+from sidelight_core.settings import Settings
+from sidelight_core.store.activity import app_load
+from sidelight_core.store.database import Database
+from sidelight_core.store.tables import metadata
+
+DAY = 86_400
+MINUTE = 61.0
+"""With a second to spare, since the server sees a request later than it is reserved."""
+LEASE_SECONDS = 20.0
+"""How long a request's place, or a job, outlives a process that stopped renewing it."""
+BURST_HOURS = 3
+SMALLEST_BURST = 4
+
+# One row. Whoever spends, or hands out jobs, locks it first.
+budget = Table(
+    "budget",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("day", Integer, nullable=False),
+    Column("used", Integer, nullable=False),
+    Column("used_in_background", Integer, nullable=False),
+    Column("used_at_random", Integer, nullable=False),
+    Column("used_in_depth", Integer, nullable=False),
+    Column("ahead", Double, nullable=False),
+    Column("ahead_at", Double, nullable=False),
+    Column("paused_until", Double, nullable=False),
+)
+
+# The requests of the last minute, and those still open.
+requests = Table(
+    "budget_requests",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("sent_at", Double, nullable=False),
+    Column("open_until", Double, nullable=False),
+)
+
+# What a server has refused, so that nobody pays to find out again.
+refusals = Table(
+    "budget_refusals",
+    metadata,
+    Column("subject", String, primary_key=True),
+    Column("until", Double, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    daily: int
+    reserve: int
+    per_minute: int
+    at_once: int
+    account_per_minute: int
+    idle_seconds: float
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(
+            daily=settings.judge_budget,
+            reserve=math.floor(settings.judge_budget * settings.judge_reserve),
+            per_minute=settings.judge_rpm,
+            at_once=settings.judge_concurrency,
+            account_per_minute=settings.account_rpm or math.ceil(2.5 * settings.judge_rpm),
+            idle_seconds=settings.judge_idle_seconds,
+        )
+
+    @property
+    def background(self) -> int:
+        return self.daily - self.reserve
+
+    @property
+    def burst(self) -> int:
+        """How far background work may run ahead of an even pace."""
+        return min(self.background, max(SMALLEST_BURST, self.background * BURST_HOURS // 24))
+
+    @property
+    def room_for_the_app(self) -> int:
+        """Requests a minute that stay free, beyond those the app has just made."""
+        return min(max(2, self.account_per_minute // 5), self.account_per_minute - 1)
+
+
+@dataclass
+class Tally:
+    """The state of one UTC day."""
+
+    day: int
+    used: int
+    used_in_background: int
+    used_at_random: int
+    used_in_depth: int
+    ahead: float
+    """Requests by which background work is ahead of an even pace, as of `ahead_at`."""
+    ahead_at: float
+    paused_until: float
+
+    def advance(self, now: float, limits: Limits) -> None:
+        if (today := int(now // DAY)) > self.day:
+            self.day = today
+            self.used = self.used_in_background = self.used_at_random = self.used_in_depth = 0
+        if now > self.ahead_at:
+            self.ahead = max(0.0, self.ahead - (now - self.ahead_at) * limits.background / DAY)
+            self.ahead_at = now
+
+    def left(self, limits: Limits, background: bool = False) -> int:
+        left = limits.daily - self.used
+        if background:
+            left = min(left, limits.background - self.used_in_background)
+        return max(0, left)
+
+
+class Wait(NamedTuple):
+    """Why no request may go now, and for about how long."""
+
+    cause: Literal["spent", "paused", "app", "rate", "busy"]
+    seconds: float
+
+
+class Ledger:
+    """Blocking queries; see `Database.run`."""
+
+    def __init__(
+        self, database: Database, limits: Limits, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.database = database
+        self.limits = limits
+        self.clock = clock
+
+    def tally(self) -> Tally:
+        with self.database.reading() as connection:
+            return self._read(connection, lock=False)
+
+    @contextmanager
+    def locked(self) -> Iterator[tuple[Connection, Tally]]:
+        """A transaction that excludes every other spender. Changes to the tally are saved."""
+        with self.database.writing() as connection:
+            tally = self._read(connection, lock=True)
+            yield connection, tally
+            connection.execute(update(budget).values(asdict(tally)))
+
+    def reserve(
+        self,
+        *,
+        background: bool,
+        give_way: bool,
+        longest_pause: float = math.inf,
+        also: Callable[[Connection, Tally], None] | None = None,
+    ) -> str | Wait:
+        """Count one request as spent and return its ticket, or say why it has to wait.
+
+        A pause with more than `longest_pause` seconds to go is ignored. `also` runs in the same
+        transaction, and spends nothing by raising.
+        """
+        with self.locked() as (connection, tally):
+            if wait := self.obstacle(connection, tally, background, give_way, longest_pause):
+                return wait
+            now, ticket = self.clock(), uuid.uuid4().hex
+            tally.used += 1
+            tally.used_in_background += background
+            over = (requests.c.sent_at < now - MINUTE) & (requests.c.open_until < now)
+            connection.execute(delete(requests).where(over))
+            connection.execute(
+                requests.insert().values(id=ticket, sent_at=now, open_until=now + LEASE_SECONDS)
+            )
+            if also:
+                also(connection, tally)
+            return ticket
+
+    def obstacle(
+        self,
+        connection: Connection,
+        tally: Tally,
+        background: bool,
+        give_way: bool,
+        longest_pause: float = math.inf,
+    ) -> Wait | None:
+        now, limits = self.clock(), self.limits
+        if not tally.left(limits, background):
+            return Wait("spent", (tally.day + 1) * DAY - now)
+        recent = requests.c.sent_at > now - MINUTE
+        sent, oldest, still_open = connection.execute(
+            select(
+                func.count().filter(recent),
+                func.min(requests.c.sent_at).filter(recent),
+                func.count().filter(requests.c.open_until > now),
+            )
+        ).one()
+        app = app_load(connection, now) if give_way else None
+        for until in (tally.paused_until, app.paused_until if app else 0):
+            if 0 < until - now <= longest_pause:
+                return Wait("paused", until - now)
+        if sent >= limits.per_minute:
+            return Wait("rate", oldest + MINUTE - now)
+        if still_open >= limits.at_once:
+            return Wait("busy", 0)
+        if app and (
+            app.open_calls
+            or now - app.last_call_at < limits.idle_seconds
+            or app.calls_last_minute + sent + limits.room_for_the_app >= limits.account_per_minute
+        ):
+            return Wait("app", 1)
+        return None
+
+    def hold(self, ticket: str, seconds: float) -> None:
+        """Keep a request's place among the open ones for so much longer; 0 gives it up."""
+        until = self.clock() + seconds if seconds else 0
+        held = update(requests).where(requests.c.id == ticket, requests.c.open_until > 0)
+        with self.database.writing() as connection:
+            connection.execute(held.values(open_until=until))
+
+    def pause(self, seconds: float) -> None:
+        with self.locked() as (_, tally):
+            tally.paused_until = max(tally.paused_until, self.clock() + seconds)
+
+    def is_paused(self) -> bool:
+        now = self.clock()
+        with self.database.reading() as connection:
+            own = self._read(connection, lock=False).paused_until
+            return max(own, app_load(connection, now).paused_until) > now
+
+    def refused(self) -> set[str]:
+        current = select(refusals.c.subject).where(refusals.c.until > self.clock())
+        with self.database.reading() as connection:
+            return set(connection.scalars(current))
+
+    def note_refusal(self, subject: str, seconds: float) -> None:
+        until = {"until": self.clock() + seconds}
+        insert = self.database.insert(refusals).values(subject=subject, **until)
+        with self.database.writing() as connection:
+            connection.execute(insert.on_conflict_do_update(index_elements=["subject"], set_=until))
+
+    def _read(self, connection: Connection, lock: bool) -> Tally:
+        query = select(*(column for column in budget.c if column.name != "id"))
+        row = connection.execute(query.with_for_update() if lock else query).one()
+        tally = Tally(**row._asdict())
+        tally.advance(self.clock(), self.limits)
+        return tally
