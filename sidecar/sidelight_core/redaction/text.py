@@ -1,0 +1,67 @@
+"""The text that the rules search, and the spans they find in it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+Kind = Literal["key", "email", "domain", "card", "phone", "custom"]
+
+_ESCAPE = re.compile(r'\\\\*+(?:u([0-9a-fA-F]{4})|([nrtbf"/]))?|%(40|2[0-9B-Fb-f]|3[AaDd])')
+_CONTROLS = dict(zip("nrtbf", "\n\r\t\b\f", strict=True))
+
+
+class Found(NamedTuple):
+    """The part of a value that is replaced: not a key's prefix, nor a country code."""
+
+    start: int
+    end: int
+    kind: Kind
+
+
+class Text:
+    """A text with its JSON and URL escapes read, so that none of them hides a value."""
+
+    def __init__(self, raw: str) -> None:
+        self._raw = raw
+        self._escapes: list[int] = []
+        """Where in `plain` an escape stood."""
+        self._shifts = [0]
+        """How much longer `raw` is up to and including each."""
+        self.plain = _ESCAPE.sub(self._read, raw) if "\\" in raw or "%" in raw else raw
+        self.lower = self.plain.encode("ascii", "replace").lower().decode()
+        """For finding cue words. `str.lower` would not keep the offsets."""
+
+    def _read(self, escape: re.Match[str]) -> str:
+        self._escapes.append(escape.start() - self._shifts[-1])
+        self._shifts.append(self._shifts[-1] + len(escape[0]) - 1)
+        if code := escape[1] or escape[3]:
+            return chr(int(code, 16))
+        return _CONTROLS.get(escape[2], escape[2] or "\\")
+
+    def rewritten(self, edits: dict[int, str]) -> str:
+        """The raw text with a new character at each of these places of `plain`."""
+        pieces, position = [], 0
+        for place in sorted(edits):
+            passed = bisect_right(self._escapes, place)
+            end = place + self._shifts[passed] + 1
+            new = edits[place]
+            if passed and self._escapes[passed - 1] == place:
+                new = f"{ord(new):04x}"[-4 if self._raw[end - 3] != "%" else -2 :]
+            pieces += (self._raw[position : end - len(new)], new)
+            position = end
+        return "".join([*pieces, self._raw[position:]])
+
+
+def occurrences(text: str, word: str) -> Iterator[int]:
+    """Where `word` starts. Far quicker than a pattern with alternatives."""
+    start = text.find(word)
+    while start >= 0:
+        yield start
+        start = text.find(word, start + len(word))
+
+
+def stands_alone(text: str, start: int, end: int) -> bool:
+    """Whether no letter or digit adjoins the span. Scripts without spaces do not count."""
+    neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
+    return not any(c.isascii() and c.isalnum() for c in neighbours)
