@@ -1,7 +1,7 @@
 """The judge and deep depths: audits that spend requests, run one after another on a call."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from sidelight_consumers.audits.base import Inquiry, RemoteAudit
 from sidelight_consumers.audits.registry import load_remote
@@ -20,9 +20,13 @@ async def run_remote(
     models: Models,
     settings: Settings,
     on_start: Callable[[str], None] | None = None,
+    shared: Mapping[str, object] | None = None,
 ) -> list[AuditResult]:
-    """Each audit sees the results before it. Time-outs are per request, and `models` owns them."""
-    inquiry = Inquiry(models, {result.name: result for result in report.audits})
+    """Each audit sees the results before it. Time-outs are per request, and `models` owns them.
+
+    `shared` holds outcomes for `Inquiry.once` that are known already.
+    """
+    inquiry = Inquiry(models, {result.name: result for result in report.audits}, dict(shared or {}))
     for name in names:
         if on_start:
             on_start(name)

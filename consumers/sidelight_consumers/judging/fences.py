@@ -17,5 +17,8 @@ def mark_for(texts: Iterable[str]) -> str:
 
 def fence(name: str, text: str, mark: str) -> str:
     """`text` between tags that it cannot close. Quotations from it still match the original."""
-    inert = _CONTROL_TOKEN.sub(r"\g<0> ", text)
-    return f"<{name} {mark}>\n{inert}\n</{name} {mark}>"
+    return f"<{name} {mark}>\n{defuse(text)}\n</{name} {mark}>"
+
+
+def defuse(text: str) -> str:
+    return _CONTROL_TOKEN.sub(r"\g<0> ", text)

@@ -1,0 +1,205 @@
+"""The calls that wait for judge or deep audits: a bounded, expiring queue with leases.
+
+Every change of a lease happens under `Ledger.locked`, so one lock orders them across replicas.
+"""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Literal
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Double,
+    Index,
+    Integer,
+    String,
+    Table,
+    delete,
+    func,
+    select,
+    update,
+)
+
+from sidelight_core.store.budget import DAY, LEASE_SECONDS, Ledger, Tally
+from sidelight_core.store.tables import call_reference, metadata
+
+Lane = Literal["random", "suspicious", "deep"]
+
+EXPIRE_AFTER = DAY
+
+jobs = Table(
+    "jobs",
+    metadata,
+    call_reference(),
+    Column("app", String, nullable=False),
+    Column("lane", String, nullable=False),
+    Column("audits", String, nullable=False),
+    Column("cost", Integer, nullable=False),
+    Column("priority", Double, nullable=False),
+    Column("queued_at", Double, nullable=False),
+    Column("leased_until", Double, nullable=False),
+    Column("draw", Double),
+    Column("probability", Double),
+    Column("lease", String),
+    Column("attempted", Boolean, nullable=False),
+    Index("jobs_by_priority", "lane", "priority"),
+)
+
+_WAITING = jobs.c.lease.is_(None)
+_RANKED: tuple[Lane, ...] = ("suspicious", "deep")
+_WORST_FIRST = (jobs.c.priority.desc(), jobs.c.queued_at.desc())
+
+
+@dataclass(frozen=True)
+class Job:
+    call_id: str
+    app: str
+    lane: Lane
+    audits: str
+    """Their names, separated by spaces."""
+    cost: int
+    """The most requests it should need."""
+    priority: float
+    """How suspicious the call looks; 0 if not at all."""
+    queued_at: float
+    draw: float | None = None
+    """A random pick's lot, uniform between 0 and its `probability`."""
+    probability: float | None = None
+
+
+@dataclass(frozen=True)
+class Lease:
+    token: str
+    jobs: list[Job]
+    """Of one lane and app, and with the same audits."""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Jobs that will not be run, held until their reports have been told."""
+
+    token: str
+    unreached: list[Job]
+    interrupted: list[Job]
+    waiting: int
+    floor: float
+    """The priority that a suspicious call has to beat."""
+
+
+class JobQueue:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def add(self, connection: Connection, new: Sequence[Job]) -> None:
+        rows = [{**asdict(job), "leased_until": 0, "attempted": False} for job in new]
+        if rows:
+            connection.execute(self._ledger.database.insert(jobs).on_conflict_do_nothing(), rows)
+
+    def any_waiting(self, lanes: Sequence[Lane]) -> bool:
+        query = select(jobs.c.call_id).where(_WAITING, jobs.c.lane.in_(lanes)).limit(1)
+        with self._ledger.database.reading() as connection:
+            return connection.scalar(query) is not None
+
+    def claim(
+        self, lanes: Callable[[Tally], Sequence[Lane]], give_way: bool, pack: int
+    ) -> Lease | Literal["none", "pace", "spent", "paused", "app", "rate", "busy"]:
+        """Lease the next job of the first of `lanes` that has one, if a request may go now."""
+        ledger = self._ledger
+        with ledger.locked() as (connection, tally):
+            if wait := ledger.obstacle(connection, tally, background=True, give_way=give_way):
+                return wait.cause
+            about_to_send = connection.execute(
+                select(func.count(jobs.c.lease.distinct())).where(~jobs.c.attempted)
+            ).scalar_one()
+            if tally.ahead + about_to_send + 1 > ledger.limits.burst:
+                return "pace"
+            left = tally.left(ledger.limits, background=True) - about_to_send
+            fresh = jobs.c.queued_at > ledger.clock() - EXPIRE_AFTER
+            for lane in lanes(tally):
+                # Random picks go in order of arrival, whatever they look like.
+                order = (jobs.c.queued_at,) if lane == "random" else _WORST_FIRST
+                ready = (_WAITING, fresh, jobs.c.lane == lane, jobs.c.cost <= left)
+                if chosen := _find(connection, *ready, order=order, limit=1):
+                    first = chosen[0]
+                    if pack > 1 and lane != "deep":
+                        alike = (jobs.c.app == first.app, jobs.c.audits == first.audits)
+                        chosen = _find(connection, *ready, *alike, order=order, limit=pack)
+                    return Lease(self._lease(connection, chosen), chosen)
+            return "none"
+
+    def mark_attempted(self, connection: Connection, token: str) -> bool:
+        """From here on the jobs are never run again. False if they are no longer held."""
+        held = update(jobs).where(jobs.c.lease == token)
+        return connection.execute(held.values(attempted=True)).rowcount > 0
+
+    def renew(self, token: str) -> None:
+        with self._ledger.locked() as (connection, _):
+            until = self._ledger.clock() + LEASE_SECONDS
+            connection.execute(update(jobs).where(jobs.c.lease == token).values(leased_until=until))
+
+    def finish(self, connection: Connection, call_id: str, token: str | None) -> bool:
+        """Remove a call's job, if `token` still holds it or is None. Returns whether it did."""
+        held = delete(jobs).where(jobs.c.call_id == call_id)
+        return connection.execute(held.where(jobs.c.lease == token) if token else held).rowcount > 0
+
+    def sweep(self, room: Mapping[Lane, int], most: int = 200) -> Sweep:
+        """Take up to `most` jobs that are expired, interrupted, or beyond a lane's `room`."""
+        now = self._ledger.clock()
+        with self._ledger.locked() as (connection, _):
+            lapsed = jobs.c.lease.is_not(None) & (jobs.c.leased_until < now)
+            connection.execute(update(jobs).where(lapsed, ~jobs.c.attempted).values(lease=None))
+            interrupted = _find(connection, lapsed, limit=most)
+            self._thin_random_picks(connection, room["random"])
+            expired = _WAITING & (jobs.c.queued_at <= now - EXPIRE_AFTER)
+            unreached = _find(connection, expired, limit=most)
+            floor = 0.0
+            for lane in _RANKED:
+                own = (_WAITING, ~expired, jobs.c.lane == lane)
+                last = _find(
+                    connection, *own, order=_WORST_FIRST, offset=room[lane] - 1, limit=most
+                )
+                unreached += last[1:]
+                if last and lane == "suspicious":
+                    floor = last[0].priority
+            token = self._lease(connection, [*unreached, *interrupted])
+            waiting = connection.execute(select(func.count()).where(_WAITING)).scalar_one()
+            return Sweep(token, unreached, interrupted, waiting, floor)
+
+    def _thin_random_picks(self, connection: Connection, room: int) -> None:
+        """Keep the lowest lots. The first lot to lose becomes the survivors' chance.
+
+        So each keeps its true probability of being judged (bottom-k sampling). The losers go on
+        as suspicious if they look so, and otherwise expire.
+        """
+        picks = _WAITING & (jobs.c.lane == "random")
+        lots = select(jobs.c.draw).where(picks).order_by(jobs.c.draw)
+        if (cut := connection.scalar(lots.offset(room).limit(1))) is None:
+            return
+        losers = update(jobs).where(picks, jobs.c.draw >= cut)
+        connection.execute(losers.where(jobs.c.priority == 0).values(queued_at=0))
+        connection.execute(losers.values(lane="suspicious", draw=None, probability=None))
+        survivors = update(jobs).where(picks, jobs.c.draw < cut, jobs.c.probability > cut)
+        connection.execute(survivors.values(probability=cut))
+
+    def _lease(self, connection: Connection, chosen: Sequence[Job]) -> str:
+        token, until = uuid.uuid4().hex, self._ledger.clock() + LEASE_SECONDS
+        if chosen:
+            own = update(jobs).where(jobs.c.call_id.in_([job.call_id for job in chosen]))
+            connection.execute(own.values(lease=token, leased_until=until))
+        return token
+
+
+def _find(
+    connection: Connection,
+    *conditions: ColumnElement[bool],
+    order: Sequence[ColumnElement[float]] = (),
+    offset: int = 0,
+    limit: int,
+) -> list[Job]:
+    query = select(*(jobs.c[field.name] for field in fields(Job))).where(*conditions)
+    rows = connection.execute(query.order_by(*order).offset(offset).limit(limit))
+    return [Job(*row) for row in rows]
