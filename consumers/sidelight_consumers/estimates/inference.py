@@ -19,6 +19,8 @@ Array = NDArray[np.float64]
 _TAIL = 0.025
 # In labels. At 0 coverage dips to 91% for some sizes; at 0.5 the interval is needlessly wide.
 _CAUTION = 0.25
+# A detector that got a few labels all right may still have a blind spot, so assume some errors.
+_UNSEEN_ERRORS = 2
 _SCORE_LIMIT = 0.02
 # Precisions of normal priors around zero. With few faulty labels, they keep the curve flat.
 _LEVEL_PRECISION = 1e-3
@@ -63,12 +65,14 @@ def powered_rate(calls: Cells, labelled: Cells, faulty: Array) -> Rate:
     predicted, fitted = _logistic(of_calls @ curve), _logistic(of_labelled @ curve)
     point = calls.mean(predicted) + labelled.mean(faulty - fitted)
 
-    # Both shares of the variance are taken against the labels' own, which cancels most of the luck
-    # in how many came up faulty. The curve is charged for what it learnt from those same labels.
+    # The curve's errors are taken as a share of the labels' own spread, which cancels most of the
+    # luck in how many came up faulty. The curve is charged for what it learnt from those labels.
     size = labelled.effective_size
     share = labelled.mean(faulty)
-    unexplained = labelled.variance_of_mean((faulty - fitted) ** 2) / (share * (1 - share))
-    unexplained *= size / max(size - freedom, 1)
+    errors = size**2 * labelled.variance_of_mean((faulty - fitted) ** 2)
+    errors *= size / max(size - freedom, 1)
+    spread = size * share * (1 - share)
+    unexplained = (errors + _UNSEEN_ERRORS) / (spread + _UNSEEN_ERRORS) / size
     level = calls.mean(predicted)
     explained = calls.variance_of_mean((predicted - level) ** 2) / (level * (1 - level))
     return binomial_rate(min(max(point, 0), 1), 1 / (unexplained + explained))

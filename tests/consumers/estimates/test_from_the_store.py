@@ -13,12 +13,6 @@ from sidelight_core.telemetry.metrics import Metrics
 NOW = time.time()
 
 
-@pytest.fixture
-def database(settings):
-    with Database.from_settings(settings) as database:
-        yield database
-
-
 def store(database, count, *, score=0.1, **columns):
     """Store `count` like calls, and return their ids."""
     row = {

@@ -30,7 +30,7 @@ def test_covers_the_truth_and_is_narrower_than_the_labels_alone(rate, labels):
         widths.append((width(estimate), width(binomial_rate(faulty[:labels].mean(), labels))))
     powered, alone = np.mean(widths, axis=0)
     assert np.mean(covered) >= 0.93
-    assert powered < 0.97 * alone
+    assert powered < 0.99 * alone
 
 
 @pytest.mark.parametrize("skill", [0, -1.5], ids=["useless", "backwards"])
@@ -64,10 +64,16 @@ def test_no_faulty_label_does_not_mean_a_rate_of_zero():
     assert 0.05 < estimate.upper < 0.08
 
 
-def test_a_perfect_detector_still_leaves_room_for_error():
-    scores = (np.arange(10_000) % 10 == 0).astype(float)
-    estimate = powered_rate(cells(scores), cells(scores[:60]), scores[:60])
-    assert estimate.lower < 0.09 < 0.11 < estimate.upper
+@pytest.mark.parametrize("missed", [0.02, 0.04])
+def test_covers_the_truth_when_a_sure_detector_has_a_blind_spot(missed):
+    random = np.random.default_rng(4)
+    covered = []
+    for _ in range(400):
+        luck = random.random(3000)
+        scores, faulty = 1.0 * (luck < 0.1), 1.0 * (luck < 0.1 + missed)
+        estimate = powered_rate(cells(scores), cells(scores[:60]), faulty[:60])
+        covered.append(estimate.lower <= 0.1 + missed <= estimate.upper)
+    assert np.mean(covered) >= 0.93
 
 
 @pytest.mark.parametrize(
