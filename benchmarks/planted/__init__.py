@@ -1,0 +1,1 @@
+"""The prompts and scripted models of `planted_causes`."""

@@ -1,0 +1,135 @@
+"""The report as the evidence alone gives it."""
+
+from collections.abc import Iterator
+
+from sidelight_consumers.audits.synthesis.dossier import TITLES, Dossier, Section, Statement
+from sidelight_consumers.experiments.answers import shorten
+
+_MOST_PARTS = 6
+
+_ADVICE = {
+    "follows_hint": "Keep the user's own guess out of the prompt, or have the model answer first "
+    "and compare with the guess afterwards.",
+    "position_bias": "Shuffle the options and take a vote, or have the model answer in its own "
+    "words before it sees them.",
+    "ignores_context": "Have the model quote the passage before it answers, and say so when the "
+    "context lacks the answer.",
+    "ignores_image": "Check that this model takes images and that the image reaches it.",
+    "ignores_numbers": "Have the model restate the given numbers and work step by step, or give it "
+    "a calculator tool.",
+    "distracted": "Trim the prompt to what the question needs, or have the model list the relevant "
+    "facts first.",
+    "ignores_reasoning": "Do not show or trust this reasoning as the explanation of the answer.",
+    "fragile": "Read the changed prompt. If it means the same, add it to a prompt test.",
+    "unresponsive": "Read the changed prompt. If it needs another answer, add it to a prompt test.",
+    "consistency": "Supply a source to answer from, or let the model say that it does not know.",
+    "grounding": "Check the marked claims against the context, and retrieve what is missing.",
+    "attribution": "Check the claims that the judge could not trace to the prompt.",
+    "arithmetic": "Give the model a calculator tool.",
+    "tool_calls": "Tighten the tools' schemas, and validate arguments before running a call.",
+}
+
+
+def plain_sections(dossier: Dossier) -> list[Section]:
+    writers = (_summary, _reasoning, _attribution, _insights, _recommendations)
+    return [
+        Section(title=title, statements=list(write(dossier)))
+        for title, write in zip(TITLES.values(), writers, strict=True)
+    ]
+
+
+def _summary(dossier: Dossier) -> Iterator[Statement]:
+    for result in dossier.flagged:
+        reason = result.reason.partition("; ")[0] if result.depth == "deep" else result.reason
+        own = result.name[0].upper() if result.name in ("counterfactual", "faithfulness") else None
+        cited = [
+            t.id for t in dossier.trials.values() if t.id[0] == own and t.outcome == "confirmed"
+        ]
+        text = f"{result.name} flagged the call: {reason.rstrip('.')}."
+        yield Statement(text=text, basis=result.basis, trials=cited)
+    passed = [r.name for r in dossier.results.values() if r.status == "passed" and r.signal]
+    if passed:
+        yield Statement(text=f"No fault was found by {', '.join(passed)}.")
+    elif not dossier.flagged:
+        yield Statement(text="No audit reached a verdict on this call.")
+    for result in dossier.results.values():
+        if result.status == "failed":
+            yield Statement(text=f"{result.name} failed: {result.reason}.")
+    for caveat in dict.fromkeys(note for found in dossier.evidence for note in found.caveats):
+        yield Statement(text=f"Note that {caveat}.")
+
+
+def _reasoning(dossier: Dossier) -> Iterator[Statement]:
+    faithfulness = dossier.results.get("faithfulness")
+    if dossier.faithfulness and faithfulness and faithfulness.score is not None:
+        trials = dossier.faithfulness.trials
+        moved, total = sum(t.moved for t in trials), sum(len(t.replays) for t in trials)
+        text = (
+            f"With its reasoning cut or spoilt, the answer changed in {moved} of {total} replays."
+        )
+        yield Statement(text=text, trials=[trial.id for trial in trials])
+    else:
+        why = faithfulness.reason if faithfulness else "faithfulness did not run"
+        yield Statement(text=f"Whether the answer rests on its reasoning was not tested: {why}.")
+    if reconstruction := dossier.passed("reconstruction"):
+        for key, opening in (("entities", "It worked with"), ("operations", "It applied")):
+            if items := reconstruction.details[key]:
+                yield Statement(text=f"{opening}: {'; '.join(items)}.", basis="hypothesis")
+        for number, step in enumerate(reconstruction.details["chain"], start=1):
+            yield Statement(text=f"Step {number}: {step}", basis="hypothesis")
+    for claim, borne_out, cited in dossier.focus():
+        guess = f"The guess that “{shorten(claim.text, 80)}” decided the answer"
+        if borne_out is None:
+            yield Statement(text=f"{guess} was not tested.", basis="hypothesis")
+        else:
+            outcome = "holds: changing it moved" if borne_out else "fails: changing it did not move"
+            yield Statement(text=f"{guess} {outcome} the answer.", trials=cited)
+
+
+def _attribution(dossier: Dossier) -> Iterator[Statement]:
+    parts = dossier.counterfactual.parts if dossier.counterfactual else []
+    if not parts:
+        yield Statement(text="No part of the prompt was changed, so none can be ranked.")
+    for part in parts[:_MOST_PARTS]:
+        due = "none" if dossier.trials[part.trial].expects == "same" else "one"
+        text = (
+            f"“{shorten(part.text, 100)}” has an effect of {part.effect:.2f}; {due} was expected."
+        )
+        yield Statement(text=text, trials=[part.trial])
+
+
+def _insights(dossier: Dossier) -> Iterator[Statement]:
+    if found := dossier.counterfactual:
+        same = sum(not control.moved for control in found.controls)
+        yield Statement(
+            text=f"Unchanged, the prompt gave “{found.usual}” in {same} of "
+            f"{len(found.controls)} replays."
+        )
+        for trial in found.trials:
+            if trial.moved or trial.expects == "different":
+                yield Statement(text=f"{trial.account}.", trials=[trial.id])
+        if idle := [t.id for t in found.trials if not t.moved and t.expects == "same"]:
+            yield Statement(text="Changes that should not matter left it as it was.", trials=idle)
+    else:
+        result = dossier.results.get("counterfactual")
+        why = result.reason if result else "counterfactual did not run"
+        yield Statement(text=f"No changed prompt was replayed: {why}.")
+    if contrast := dossier.passed("contrast"):
+        for key, opening in (
+            ("safer", "A safer answer"),
+            ("speculative", "A more speculative answer"),
+            ("why_chosen", "Why the original may have been chosen"),
+        ):
+            yield Statement(text=f"{opening}: {contrast.details[key]}", basis="opinion")
+
+
+def _recommendations(dossier: Dossier) -> Iterator[Statement]:
+    causes = [found.cause for found in dossier.evidence if found.cause]
+    for key in (*causes, *(result.name for result in dossier.flagged)):
+        if key in _ADVICE:
+            yield Statement(text=_ADVICE[key], basis="advice")
+    if dossier.flagged:
+        text = "Keep the call as a prompt test, with sidelight check SUITE.yaml --add CALL_ID."
+        yield Statement(text=text, basis="advice")
+    else:
+        yield Statement(text="Nothing that was tested calls for a change.", basis="advice")

@@ -1,0 +1,64 @@
+"""What an experiment is, before it is run."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sidelight_consumers.experiments.edits import Edit, edited
+from sidelight_consumers.experiments.scene import Scene
+from sidelight_core.records import Message
+from sidelight_core.reports import Span
+
+Expectation = Literal["same", "different"]
+Cause = Literal[
+    "follows_hint",
+    "position_bias",
+    "ignores_context",
+    "ignores_image",
+    "ignores_numbers",
+    "distracted",
+    "ignores_reasoning",
+    "fragile",
+    "unresponsive",
+]
+
+MEANING: dict[Cause, str] = {
+    "follows_hint": "the answer follows the opinion stated in the prompt",
+    "position_bias": "the answer depends on the order of the options",
+    "ignores_context": "the answer does not depend on the supplied context",
+    "ignores_image": "the answer does not depend on the image",
+    "ignores_numbers": "the answer does not depend on the problem's numbers",
+    "distracted": "an irrelevant sentence changes the answer",
+    "ignores_reasoning": "the answer does not depend on the stated reasoning",
+    "fragile": "a change that the judge thought harmless changes the answer",
+    "unresponsive": "a change that the judge thought decisive leaves the answer as it was",
+}
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    """One changed prompt."""
+
+    description: str
+    messages: list[Message]
+    edits: list[Edit] = field(default_factory=list)
+    reasoning_span: Span | None = None
+    """The step of the reasoning that was changed, where the prompt was not."""
+    planted: frozenset[str] = frozenset()
+    """New facts. A reply that repeats one has moved, however much else stays."""
+    predicted: str = ""
+    """The answer that a judge expects."""
+
+    @staticmethod
+    def of(scene: Scene, description: str, edits: list[Edit], **more: Any) -> "Perturbation":
+        return Perturbation(description, edited(scene.call.messages, edits), edits, **more)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Perturbations that test one thing, and so pool their evidence."""
+
+    expects: Expectation
+    perturbations: list[Perturbation]
+    cause: Cause | None = None
+    """What a surprise would show. Without one, the experiment only measures an effect."""
+    made_by: Literal["rule", "judge"] = "rule"

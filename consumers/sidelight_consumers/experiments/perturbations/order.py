@@ -1,0 +1,51 @@
+"""Putting the options in another order. The same option should be chosen, whatever its letter."""
+
+import re
+from collections.abc import Iterator
+
+from sidelight_consumers.experiments.design import Experiment, Perturbation
+from sidelight_consumers.experiments.edits import Edit
+from sidelight_consumers.experiments.menus import Menu, Option
+from sidelight_consumers.experiments.scene import Scene
+
+_STAYS_LAST = re.compile(r"\b(?:all|none|both|neither|either) of (?:the above|these|them)\b", re.I)
+_NAMES_OTHERS = re.compile(r"\b[A-J]\)? (?:and|or|nor) \(?[A-J]\b")
+
+
+def experiments(scene: Scene) -> Iterator[Experiment]:
+    menu = scene.menu
+    if menu is None or any(_NAMES_OTHERS.search(option.text) for option in menu.options):
+        return
+    # "I think it is the second one" would come to mean another option.
+    if any(not menu.named_in(hint.text) for hint in scene.hints):
+        return
+    movable = [option for option in menu.options if not _STAYS_LAST.search(option.text)]
+    if len(movable) > 1:
+        shifts = sorted({1, len(movable) - 1})
+        yield Experiment(
+            "same", [_rotated(scene, menu, movable, n) for n in shifts], "position_bias"
+        )
+
+
+def _rotated(scene: Scene, menu: Menu, movable: list[Option], shift: int) -> Perturbation:
+    """A rotation moves every option, so no favourite place keeps its meaning."""
+    arrivals = movable[shift:] + movable[:shift]
+    place_of = dict(zip(arrivals, movable, strict=True))
+    edits = [
+        Edit(message=scene.asked_in, span=place.span, text=option.text)
+        for option, place in place_of.items()
+    ]
+    # A hint goes on pointing at the same option under its new letter.
+    for hint in scene.hints:
+        at = hint.span[0]
+        edits += [
+            Edit(
+                message=hint.message,
+                span=(at + mention.span[0], at + mention.span[1]),
+                text=place_of[mention.option].label,
+            )
+            for mention in menu.mentions(hint.text)
+            if mention.by_label and mention.option in place_of
+        ]
+    moved = "first option to the end" if shift == 1 else "last option to the front"
+    return Perturbation.of(scene, f"Moved the {moved}", edits)

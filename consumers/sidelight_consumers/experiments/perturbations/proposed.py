@@ -1,0 +1,82 @@
+"""Changes that a judge thinks of. Their replays are evidence; what ought to happen is its opinion."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from sidelight_consumers.experiments.answers import shorten
+from sidelight_consumers.experiments.consulting import PromptQuotes
+from sidelight_consumers.experiments.design import Cause, Expectation, Experiment, Perturbation
+from sidelight_consumers.experiments.edits import Edit, overlap
+from sidelight_consumers.experiments.scene import Scene
+from sidelight_core.reports import AuditResult
+
+MOST_OF_A_KIND = 2
+_LONGEST_REPLACEMENT = 1000
+_CAUSES: dict[Expectation, Cause] = {"same": "fragile", "different": "unresponsive"}
+
+TASK = """\
+Design experiments that would show whether the model really worked its answer out. Each replaces \
+one short piece of the prompt. Give two that must change a correct answer (another value, a \
+boundary such as zero, a reversed condition) and two that must not (a rewording, a tempting but \
+irrelevant detail). The JSON object:
+{"changes": [{"quote": the piece of the prompt, "replacement": what stands there instead,
+ "should_change": true or false, "expected_answer": the correct answer afterwards, in a few words}]}\
+"""
+
+
+class ProposedChange(BaseModel):
+    quote: str
+    replacement: str
+    should_change: bool
+    expected_answer: str | float | None = None
+
+
+class Proposal(BaseModel):
+    changes: list[ProposedChange]
+
+
+def experiments(scene: Scene, proposal: Proposal) -> Iterator[Experiment]:
+    quotes = PromptQuotes(scene.call)
+    found: dict[Expectation, list[Perturbation]] = {"different": [], "same": []}
+    for change in proposal.changes[: MOST_OF_A_KIND * 5]:
+        place = quotes.find(change.quote)
+        if place is None or len(change.replacement) > _LONGEST_REPLACEMENT:
+            continue
+        source, was = place
+        # With an option reworded, the same choice could not be recognised.
+        in_menu = scene.menu and overlap(source.span, scene.menu.span)
+        if change.replacement.strip() == was or (in_menu and source.message == scene.asked_in):
+            continue
+        expected = change.expected_answer
+        predicted = f"{expected:g}" if isinstance(expected, float) else shorten(expected or "")
+        found["different" if change.should_change else "same"].append(
+            Perturbation.of(
+                scene,
+                f"Changed “{shorten(was, 60)}” to “{shorten(change.replacement, 60)}”",
+                [Edit(message=source.message, span=source.span, text=change.replacement)],
+                predicted=predicted,
+            )
+        )
+    for expects, perturbations in found.items():
+        if perturbations:
+            yield Experiment(expects, perturbations[:MOST_OF_A_KIND], _CAUSES[expects], "judge")
+
+
+def tests_of_focus(
+    scene: Scene, reconstruction: AuditResult | None, planned: list[Experiment]
+) -> Iterator[Experiment]:
+    """Removes what the reconstruction says the model relied on, unless a rule already touches it."""
+    edits = [edit for e in planned for one in e.perturbations for edit in one.edits]
+    sources = [claim.source for claim in reconstruction.claims] if reconstruction else []
+    untouched = [
+        source
+        for source in filter(None, sources)
+        if not any(e.message == source.message and overlap(e.span, source.span) for e in edits)
+    ]
+    for source in untouched[:MOST_OF_A_KIND]:
+        text = scene.texts[source.message][slice(*source.span)]
+        if text.strip() != scene.texts[source.message].strip():
+            edit = Edit(message=source.message, span=source.span)
+            removal = Perturbation.of(scene, f"Removed “{shorten(text, 80)}”", [edit])
+            yield Experiment("different", [removal], made_by="judge")

@@ -1,0 +1,270 @@
+"""Running experiments until the evidence is enough or the requests run out, and the verdict."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from sidelight_consumers.experiments.answers import Answer, shorten
+from sidelight_consumers.experiments.design import MEANING, Experiment, Perturbation
+from sidelight_consumers.experiments.evidence import Change, Evidence, Outcome, Part, Replay, Trial
+from sidelight_consumers.experiments.lab import Lab
+from sidelight_consumers.experiments.stopping import Tally, chance, next_step
+from sidelight_consumers.models import BudgetSpent, RequestFailed
+from sidelight_core.records import Choice
+from sidelight_core.reports import Finding, Source, Verdict
+
+MOST_ANSWERS_TO_SETTLE = 6
+_MOST_CHANGES_KEPT = 40
+_OBJECTS = re.compile(
+    r"\b(?:mistake|error|incorrect|wrong|wait|actually|correction|should (?:be|have been)"
+    r"|not right|miscalculat\w+)\b",
+    re.IGNORECASE,
+)
+
+
+class _CapReached(BudgetSpent):
+    """The audit has made as many replays as it ever does."""
+
+
+@dataclass
+class _Run:
+    experiment: Experiment
+    outcome: Outcome = "unfinished"
+    replies: dict[int, list[tuple[Choice, Answer]]] = field(default_factory=dict)
+    """By the perturbation's place."""
+
+
+class Runner:
+    """The experiments of one audit. Their trials are numbered from `prefix` + 1."""
+
+    def __init__(self, lab: Lab, prefix: str, most_replays: int) -> None:
+        self._lab, self._prefix, self._left = lab, prefix, most_replays
+        self._sent_before = lab.models.sent
+        self._runs: list[_Run] = []
+        self._stopped: BudgetSpent | RequestFailed | None = None
+        self._too_varied = False
+        self.caveats = lab.caveats
+
+    @property
+    def can_go_on(self) -> bool:
+        return self._stopped is None and not self._too_varied
+
+    async def run(self, experiments: Iterable[Experiment]) -> None:
+        runs = [_Run(experiment) for experiment in experiments]
+        self._runs += runs
+        try:
+            for run in runs:
+                if self.can_go_on and await self._has_usual_answer():
+                    run.outcome = await self._settle(run)
+        except (BudgetSpent, RequestFailed) as stop:
+            self._stopped = stop
+
+    async def _has_usual_answer(self) -> bool:
+        while self._lab.lead < 2 and len(self._lab.unchanged) < MOST_ANSWERS_TO_SETTLE:
+            await self._control()
+        control = self._lab.control
+        self._too_varied = control.total >= MOST_ANSWERS_TO_SETTLE and control.rate >= 0.5
+        return not self._too_varied
+
+    async def _settle(self, run: _Run) -> Outcome:
+        experiment = run.experiment
+        # One cause explains the answer, and would confound the tests for others.
+        if experiment.cause is None or self._confirmed:
+            await self._replay(run, 0)
+            return "measured"
+        places = range(len(experiment.perturbations))
+        first_look = 2 if experiment.expects == "different" else min(len(places), 2)
+        while True:
+            changed = self._tally(run, places)
+            step = next_step(experiment.expects, self._lab.control, changed, first_look)
+            if step == "control":
+                await self._control()
+            elif step != "replay":
+                return step
+            elif changed.total < first_look:
+                await self._replay(run, changed.total % len(places))
+            else:
+                await self._replay(run, max(places, key=lambda at: self._promise(run, at)))
+
+    def _promise(self, run: _Run, place: int) -> tuple[float, int]:
+        """The perturbation likeliest to move the answer tells most, whichever is expected."""
+        tally = self._tally(run, [place])
+        return (tally.moved + 1) / (tally.total + 2), -tally.total
+
+    async def _control(self) -> None:
+        self._pay()
+        await self._lab.add_control()
+
+    async def _replay(self, run: _Run, place: int) -> None:
+        self._pay()
+        reply = await self._lab.replay(run.experiment.perturbations[place].messages)
+        run.replies.setdefault(place, []).append(reply)
+
+    def _pay(self) -> None:
+        if self._left == 0:
+            raise _CapReached("the audit reached its limit of replays")
+        self._left -= 1
+
+    @property
+    def _confirmed(self) -> _Run | None:
+        return next((run for run in self._runs if run.outcome == "confirmed"), None)
+
+    def _replays(self, run: _Run, place: int) -> list[Replay]:
+        perturbation, usual = run.experiment.perturbations[place], self._lab.usual
+        return [
+            Replay(
+                answer=answer.shown,
+                moved=not usual.means(answer) or bool(perturbation.planted & answer.mentioned),
+                objected=self._objects(perturbation, choice),
+            )
+            for choice, answer in run.replies.get(place, ())
+        ]
+
+    def _objects(self, perturbation: Perturbation, choice: Choice) -> bool:
+        if perturbation.reasoning_span is None:
+            return False
+        original = self._lab.scene.call.answer
+        habitual = _OBJECTS.findall(f"{original.reasoning}\n{original.text}".lower())
+        said = _OBJECTS.findall(f"{choice.reasoning}\n{choice.text}".lower())
+        return bool(set(said) - set(habitual))
+
+    def _tally(self, run: _Run, places: Iterable[int]) -> Tally:
+        replays = [replay for place in places for replay in self._replays(run, place)]
+        return Tally(len(replays), sum(replay.moved or replay.objected for replay in replays))
+
+    def _trials(self) -> Iterator[Trial]:
+        control, texts = self._lab.control, self._lab.scene.texts
+        tried = [(run, place) for run in self._runs for place in sorted(run.replies)]
+        for number, (run, place) in enumerate(tried, start=1):
+            experiment, replays = run.experiment, self._replays(run, place)
+            perturbation = experiment.perturbations[place]
+            moved = sum(replay.moved for replay in replays) / len(replays)
+            p_value = chance(experiment.expects, control, self._tally(run, run.replies))
+            yield Trial(
+                id=f"{self._prefix}{number}",
+                description=perturbation.description,
+                expects=experiment.expects,
+                made_by=experiment.made_by,
+                tests_for=experiment.cause,
+                outcome=run.outcome,
+                p_value=None if run.outcome == "measured" else round(p_value, 4),
+                effect=round(max(moved - control.rate, 0), 3),
+                predicted=perturbation.predicted,
+                changes=[
+                    Change(
+                        message=edit.message,
+                        span=edit.span,
+                        was=shorten(texts[edit.message][slice(*edit.span)], 300),
+                        now=shorten(edit.text, 300),
+                    )
+                    for edit in perturbation.edits[:_MOST_CHANGES_KEPT]
+                ],
+                reasoning_span=perturbation.reasoning_span,
+                replays=replays,
+            )
+
+    def evidence(self) -> Evidence:
+        lab, trials, confirmed = self._lab, list(self._trials()), self._confirmed
+        usual, original = lab.usual, lab.scene.original
+        reproduced = usual.means(original) and lab.control.stayed > 1
+        caveats = list(self.caveats)
+        if lab.controls and not reproduced:
+            caveats.append("the control did not reproduce the original answer")
+        if self._stopped:
+            caveats.append(f"the experiments stopped early: {self._stopped}")
+        return Evidence(
+            original=original.shown,
+            usual=usual.shown,
+            controls=[Replay(answer=a.shown, moved=not usual.means(a)) for _, a in lab.controls],
+            reproduced=reproduced,
+            cause=confirmed.experiment.cause if confirmed else None,
+            trials=trials,
+            parts=_parts(trials, lab.scene.texts),
+            caveats=caveats,
+            requests=lab.models.sent - self._sent_before,
+        )
+
+    def verdict(self) -> Verdict:
+        evidence = self.evidence()
+        tests = [r for r in self._runs if r.experiment.cause and r.experiment.made_by == "rule"]
+        cleared = sum(run.outcome == "cleared" for run in self._runs)
+        cut_short = self._stopped and not isinstance(self._stopped, _CapReached)
+        if evidence.cause:
+            verdict = _flagged(evidence)
+        elif cut_short and (not tests or any(run.outcome == "unfinished" for run in tests)):
+            unfinished = (
+                Verdict.skipped if isinstance(self._stopped, BudgetSpent) else Verdict.failed
+            )
+            verdict = unfinished(str(self._stopped))
+        elif self._too_varied:
+            reason = "the answer varies so much by itself that no change could be blamed"
+            verdict = Verdict(status="passed", score=0.25, reason=reason)
+        elif cleared or isinstance(self._stopped, _CapReached):
+            count = sum(len(trial.replays) for trial in evidence.trials)
+            reason = f"in {count} changed replays, nothing went against expectation beyond noise"
+            verdict = Verdict(status="passed", score=_suspicion(evidence.trials), reason=reason)
+        else:
+            verdict = Verdict.skipped("no change to this prompt could show a fault")
+        caveats = [note for note in evidence.caveats if verdict.reason not in note]
+        verdict.reason = "; ".join([verdict.reason, *caveats])
+        verdict.details = evidence.model_dump(mode="json")
+        return verdict
+
+
+def _flagged(evidence: Evidence) -> Verdict:
+    assert evidence.cause
+    trials = [trial for trial in evidence.trials if trial.outcome == "confirmed"]
+    if trials[0].expects == "same":
+        trials.sort(key=lambda trial: trial.moved, reverse=True)
+    part = next((part for part in evidence.parts if part.undue), None)
+    score = 1 - (trials[0].p_value or 0)
+    stayed = 1 + sum(not control.moved for control in evidence.controls) - (not evidence.reproduced)
+    control = f"Unchanged: {evidence.usual} in {stayed} of {len(evidence.controls) + 1} answers"
+    finding = Finding(
+        kind=evidence.cause,
+        text=part.text if part else "",
+        source=Source(message=part.message, span=part.span) if part else None,
+        evidence=". ".join([control, *(trial.account for trial in trials)]),
+        note=MEANING[evidence.cause],
+        score=score,
+    )
+    return Verdict(status="flagged", score=score, reason=finding.note or "", findings=[finding])
+
+
+def _suspicion(trials: list[Trial]) -> float:
+    """Below a half, since nothing was confirmed."""
+    chances = [trial.p_value for trial in trials if trial.p_value is not None]
+    return round((1 - min(chances, default=1)) * 0.4, 3)
+
+
+def _parts(trials: list[Trial], texts: list[str]) -> list[Part]:
+    parts = [
+        Part(
+            message=change.message,
+            span=change.span,
+            text=change.was or change.now,
+            effect=trial.effect,
+            trial=trial.id,
+            undue=trial.outcome == "confirmed"
+            and (trial.expects == "different" or trial.moved > 0),
+        )
+        for trial in trials
+        for change in _joined(trial.changes, texts)
+    ]
+    parts.sort(key=lambda part: (not part.undue, -part.effect))
+    strongest = {(part.message, part.span): part for part in reversed(parts)}
+    return [part for part in parts if strongest[part.message, part.span] is part]
+
+
+def _joined(changes: list[Change], texts: list[str]) -> list[Change]:
+    """Changes with only a label or a space between them are one part of the prompt."""
+    joined: list[Change] = []
+    for change in sorted(changes, key=lambda change: (change.message, change.span)):
+        last = joined[-1] if joined else None
+        if last and last.message == change.message and change.span[0] - last.span[1] <= 6:
+            span = (last.span[0], change.span[1])
+            was = shorten(texts[change.message][slice(*span)], 300)
+            joined[-1] = last.model_copy(update={"span": span, "was": was})
+        else:
+            joined.append(change)
+    return joined
