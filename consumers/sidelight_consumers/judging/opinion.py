@@ -1,4 +1,4 @@
-"""What the judge's reply must hold. A verdict is read strictly; a flawed description is left out."""
+"""What the judge is to reply. A verdict is read strictly; a flawed description is left out."""
 
 from typing import Annotated, Any, Literal, TypeVar
 

@@ -45,10 +45,10 @@ class Quotable:
         needles = [f" {' '.join(words)} " for part in parts if (words := _words(part))]
         if not needles:
             return None
-        words, offsets, spans = self._index
-        start = end = words.find(needles[0])
+        joined, offsets, spans = self._index
+        start = end = joined.find(needles[0])
         for needle in needles:
-            found = words.find(needle, end, end + MAX_OMISSION + len(needle)) if end >= 0 else -1
+            found = joined.find(needle, end, end + MAX_OMISSION + len(needle)) if end >= 0 else -1
             if found < 0:
                 return None
             end = found + len(needle) - 1

@@ -198,12 +198,8 @@ class SlowLane:
             log.warning("a job of the judge broke off: %s", describe(error))
 
     def _charge(self, lease: Lease, connection: Connection, tally: Tally) -> None:
-        if not self._queue.mark_attempted(connection, lease.token):
+        if not self._queue.charge(lease, connection, tally):
             raise BudgetSpent("the call was deleted, or another consumer has taken it over")
-        lane = lease.jobs[0].lane
-        tally.ahead += 1
-        tally.used_at_random += lane == "random"
-        tally.used_in_depth += lane == "deep"
 
     def _sequel(self, job: Job, report: Report) -> Job | None:
         deepen = self._deepens and job.lane != "deep"

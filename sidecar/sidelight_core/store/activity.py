@@ -49,7 +49,8 @@ def note_activity(database: Database, notices: Sequence[Activity], now: float) -
             known = connection.execute(
                 select(activity).where(activity.c.proxy_id == proxy_id).with_for_update()
             ).first()
-            latest = max([known, *own] if known else own, key=lambda notice: notice.at)
+            newest = max(own, key=lambda notice: notice.at)
+            latest = known if known and known.at > newest.at else newest
             pauses = [
                 notice.refused_at + pause_after(notice.refused_status, notice.retry_after_seconds)
                 for notice in own

@@ -131,9 +131,16 @@ class JobQueue:
                     return Lease(self._lease(connection, chosen), chosen)
             return "none"
 
-    def mark_attempted(self, connection: Connection, token: str) -> bool:
-        """From here on the jobs are never run again. False if they are no longer held."""
-        held = update(jobs).where(jobs.c.lease == token)
+    def charge(self, lease: Lease, connection: Connection, tally: Tally) -> bool:
+        """Count a request against the pace and the lane. From here on the jobs never run again.
+
+        Returns False if they are no longer held, and the transaction must then be abandoned.
+        """
+        lane = lease.jobs[0].lane
+        tally.ahead += 1
+        tally.used_at_random += lane == "random"
+        tally.used_in_depth += lane == "deep"
+        held = update(jobs).where(jobs.c.lease == lease.token)
         return connection.execute(held.values(attempted=True)).rowcount > 0
 
     def renew(self, token: str) -> None:
