@@ -24,7 +24,7 @@ def print_report(
     console: Console, call: Call, report: Report, *, every_audit: bool = False
 ) -> None:
     """Audits that found nothing are listed only with `every_audit`."""
-    console.print(headline(report))
+    console.print(headline(report), soft_wrap=True)
     flagged = [result for result in report.audits if result.status == "flagged"]
     findings = [finding for result in flagged for finding in result.findings]
     for text, spans in (
@@ -39,8 +39,7 @@ def print_report(
 
 
 def headline(report: Report) -> Text:
-    line = plain(report.id, "bold")
-    line = Text.assemble(line)
+    line = Text.assemble(plain(report.id, "bold"))
     for name in SIGNALS:
         signal = report.signal(name)
         line.append(f"  {name} ").append(_status(signal.status, signal.score))

@@ -51,7 +51,7 @@ class Sidelight(Daemon):
     def get(self, path, **options):
         return httpx.get(self.admin_url + path, timeout=60, verify=False, **options)
 
-    def samples(self, name, **labels):
+    def samples(self, name, /, **labels):
         families = text_string_to_metric_families(self.get("/metrics").text)
         return [
             sample
@@ -60,7 +60,7 @@ class Sidelight(Daemon):
             if sample.name == name and labels.items() <= sample.labels.items()
         ]
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         """The sum of a metric's series that have these labels."""
         return sum(sample.value for sample in self.samples(name, **labels))
 

@@ -40,11 +40,8 @@ class _Server(uvicorn.Server):
 
 
 @contextlib.asynccontextmanager
-async def serving(
-    config: uvicorn.Config, listener: socket.socket, drain_seconds: float
-) -> AsyncIterator[None]:
-    """On leaving, stop accepting, and cancel the requests still open after `drain_seconds`."""
-    config.timeout_graceful_shutdown = drain_seconds  # type: ignore[assignment]
+async def serving(config: uvicorn.Config, listener: socket.socket) -> AsyncIterator[None]:
+    """On leaving, stop accepting, and give open requests the time that `config` allows."""
     config.backlog = BACKLOG
     server = _Server(config)
     task = asyncio.create_task(server.serve([listener]))

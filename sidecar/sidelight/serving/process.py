@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 
 Role = Literal["proxy", "consumer"]
 
-ADMIN_DRAIN_SECONDS = 0.5
-
 
 @dataclass
 class Running:
@@ -61,9 +59,7 @@ async def start(settings: Settings, roles: Collection[Role]) -> AsyncIterator[Ru
         runtime = _runtime(settings, stack)
         database = _database(settings, stack) if "consumer" in roles else None
         admin = AdminPort(runtime.metrics, _web(settings, database) if database else None)
-        await stack.enter_async_context(
-            serving(_admin_config(admin), admin_socket, ADMIN_DRAIN_SECONDS)
-        )
+        await stack.enter_async_context(serving(_admin_config(admin), admin_socket))
         process = Running(url_of(admin_socket))
         # The roles stop side by side, so that their deadlines do not add up.
         proxy_stack, consumer_stack = AsyncExitStack(), AsyncExitStack()
@@ -159,6 +155,7 @@ def _admin_config(admin: AdminPort) -> uvicorn.Config:
         access_log=False,
         proxy_headers=False,
         server_header=False,
+        timeout_graceful_shutdown=1,
     )
 
 
@@ -170,9 +167,7 @@ async def _start_proxy(
 
     settings = runtime.settings
     proxy = await stack.enter_async_context(Proxy(runtime))
-    await stack.enter_async_context(
-        serving(relay_config(proxy, settings), listener, settings.drain_timeout)
-    )
+    await stack.enter_async_context(serving(relay_config(proxy, settings), listener))
     process.base_url = f"{url_of(listener)}/v1"
     process.facts |= {"base_url": process.base_url, "upstream": settings.upstream_url}
 

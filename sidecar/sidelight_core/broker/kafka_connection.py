@@ -22,9 +22,25 @@ STOP_SECONDS = 1
 _MAX_REPLICAS = 3
 
 
+class _ConnectionFailures(logging.Handler):
+    """Why a connection failed, a wrong password for one, is in aiokafka's log and not its error."""
+
+    cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Unable connect to"):
+            self.cause = record.getMessage().removeprefix("Unable connect to ")
+
+
+_failures = _ConnectionFailures()
+
+
 def client_options(settings: Settings) -> dict[str, Any]:
     # It logs every retry as an error, and at debug level prints records. Callers report outages.
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    library_log = logging.getLogger("aiokafka")
+    library_log.setLevel(logging.ERROR)
+    library_log.propagate = False
+    library_log.addHandler(_failures)
     tls = settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file
     options: dict[str, Any] = {
         "bootstrap_servers": settings.kafka_bootstrap,
@@ -65,7 +81,8 @@ async def talking_to_kafka(seconds: float) -> AsyncIterator[None]:
     except TimeoutError:
         raise BrokerUnavailable(f"Kafka did not answer within {seconds:g} s") from None
     except (errors.KafkaError, OSError) as error:
-        raise BrokerUnavailable(f"Kafka is unavailable: {error}") from None
+        cause = _failures.cause if "Unable to bootstrap" in str(error) else ""
+        raise BrokerUnavailable(f"Kafka is unavailable: {cause or error}") from None
 
 
 async def create_missing_topics(settings: Settings, options: dict[str, Any]) -> None:

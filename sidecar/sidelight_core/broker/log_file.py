@@ -92,8 +92,7 @@ class LogFile:
         with self._writing() as db:
             first_kept, end = _bounds(db, topic)
             orphan = self._orphan(db, topic, group)
-            cursor = _cursor(db, topic, group)
-            start, stop = orphan or (first_kept if cursor is None else cursor, end)
+            start, stop = orphan or (_cursor(db, topic, group), end)
             expired = max(0, min(first_kept, stop) - start)
             deliveries = _read(db, topic, start + expired, min(stop, start + expired + limit))
             taken_to = start + expired + len(deliveries)
@@ -212,10 +211,10 @@ def _bounds(db: sqlite3.Connection, topic: str) -> tuple[int, int]:
     )
 
 
-def _cursor(db: sqlite3.Connection, topic: str, group: str) -> int | None:
+def _cursor(db: sqlite3.Connection, topic: str, group: str) -> int:
     query = "SELECT next FROM cursors WHERE (topic, team) = (?, ?)"
     row = db.execute(query, (topic, group)).fetchone()
-    return row[0] if row else None
+    return row[0] if row else 0
 
 
 def _add_claim(

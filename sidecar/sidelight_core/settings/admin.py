@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, SecretStr
 
-from sidelight_core.settings.kinds import AnyCase, Port, Seconds
+from sidelight_core.settings.kinds import AnyCase, Port
 
 
 class AdminSettings(BaseModel):
@@ -20,7 +20,4 @@ class AdminSettings(BaseModel):
     )
     log_level: AnyCase[Literal["debug", "info", "warning", "error"]] = Field(
         "info", description="How much Sidelight logs. No level prints prompts or keys."
-    )
-    drain_timeout: Seconds = Field(
-        30, description="Seconds that open streams get to finish after SIGTERM."
     )
