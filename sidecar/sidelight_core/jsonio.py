@@ -36,8 +36,11 @@ def loads(document: str | bytes) -> Any:
     """Parse leniently and `clean` the result. Raises ValueError for what is not JSON."""
     text = document if isinstance(document, str) else document.decode("utf-8-sig", "replace")
     value = loads_fragment(clean_text(text))
-    may_be_deep = text.count("[") + text.count("{") > MAX_NESTING
-    return clean(value) if may_be_deep or _UNSTORABLE_ESCAPE.search(text) else value
+    return clean(value) if may_be_too_deep(text) or _UNSTORABLE_ESCAPE.search(text) else value
+
+
+def may_be_too_deep(document: str) -> bool:
+    return document.count("[") + document.count("{") > MAX_NESTING
 
 
 def loads_fragment(document: str) -> Any:

@@ -8,7 +8,8 @@ from sidelight_core.records import Call, Choice
 
 _GAP = "\n[…]\n"
 _SMALLEST_SHARE = 400
-"""Bytes. Where items would get less than this each, some are dropped so that the rest stay whole."""
+"""Bytes. Where items would get less than this each, some are dropped to keep the rest whole."""
+_LONGEST_NUMBER = 32
 _CONTEXT_FIELDS = ("messages", "tools", "parameters")
 _NO_LOGPROBS = {"logprobs": None, "reasoning_logprobs": None}
 
@@ -59,7 +60,8 @@ def _shrink(value: Any, room: int, keep_end: bool = True) -> Any:
     members = list(value.items()) if isinstance(value, dict) else [(None, v) for v in value]
     # A member costs its key, a colon and a comma besides its value.
     costs = [(1 if key is None else _size(key) + 2, _size(item)) for key, item in members]
-    places = _places_kept([key + min(item, _SMALLEST_SHARE) for key, item in costs], room - 2)
+    smallest = max(min(_SMALLEST_SHARE, room // 8), _LONGEST_NUMBER)
+    places = _places_kept([key + min(item, smallest) for key, item in costs], room - 2)
     room -= 2 + sum(costs[place][0] for place in places)
     kept = {}
     for done, place in enumerate(sorted(places, key=lambda place: costs[place][1])):

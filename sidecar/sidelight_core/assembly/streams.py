@@ -53,8 +53,8 @@ class Assembler(ABC):
         except ValueError:
             payload = {}
             self.damaged |= data.startswith("{")
-        if len(data) > 2 * jsonio.MAX_NESTING and data.count("[") + data.count("{") > 500:
-            jsonio.clean(payload)  # Refuses nesting that writing it out again would not survive.
+        if jsonio.may_be_too_deep(data):
+            jsonio.clean(payload)  # Raises if it is.
         if event.name == "error" or "error" in data:
             self._error = self._error or error_message(payload)
             if event.name == "error" and not self._error:
@@ -103,7 +103,7 @@ class _Choice:
             delta = as_object(choice.get("message"))
         if content := content_of(delta) or as_text(choice.get("text")):
             self._content.append(content)
-        if delta.keys() != {"content"}:
+        if len(delta) > 1 or not isinstance(delta.get("content"), str):
             self._reasoning.append(reasoning_of(delta))
             self._refusal.append(as_text(delta.get("refusal")))
             for fragment in tool_calls_of(delta):

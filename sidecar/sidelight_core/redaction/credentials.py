@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from sidelight_core.redaction.keys import PREFIX, is_placeholder
+from sidelight_core.redaction.keys import is_placeholder, prefix_length
 from sidelight_core.redaction.text import Found, Text, occurrences, stands_alone
 
 _SHORTEST_ANYWHERE = 12
@@ -28,7 +28,7 @@ def read_credentials(secrets: tuple[str, ...]) -> tuple[Credential, ...]:
     """Each in every spelling that an upstream might echo, the longest first."""
     values = {value for secret in secrets for value in _parts(secret.strip()) if value}
     credentials = {
-        Credential(Text(spelling).plain, _prefix_length(spelling), _is_ordinary(value))
+        Credential(Text(spelling).plain, prefix_length(spelling), _is_ordinary(value))
         for value in values
         for spelling in (value, quote(value, safe="", errors="replace"), unquote(value))
     }
@@ -68,11 +68,7 @@ def _parts(secret: str) -> Iterator[str]:
             yield password or user
 
 
-def _prefix_length(value: str) -> int:
-    prefix = PREFIX.match(value)
-    return prefix.end() if prefix and len(value) - prefix.end() >= 8 else 0
-
-
 def _is_ordinary(value: str) -> bool:
     is_short = len(value) < (7 if value.isdecimal() else 6 if value.isalpha() else 4)
-    return is_short or (is_placeholder(value) and len(value) < _SHORTEST_ANYWHERE)
+    is_wordy = any(map(str.isalpha, value)) and len(value) < _SHORTEST_ANYWHERE
+    return is_short or (is_wordy and is_placeholder(value))

@@ -21,7 +21,7 @@ def find_emails(text: Text) -> Iterator[Found]:
         if not domain or domain[2].lower() in _FILE_TYPES:
             continue
         if mailbox := _MAILBOX_BACKWARDS.match(plain[max(at - _LONGEST_MAILBOX, 0) : at][::-1]):
-            name = mailbox[0].partition("..")[0]
+            name = mailbox[0].partition("..")[0][::-1]
             if name and (name != "git" or not plain.startswith(":", domain.end())):
                 yield Found(at - len(name), at, "email")
                 yield from _labels(plain, at + 1, domain.end(1))

@@ -11,10 +11,10 @@ _PREFIXES = (
     *("xoxa-", "xoxb-", "xoxp-", "xoxs-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.", "SG.", "eyJ"),
     "hooks.slack.com/services/",
 )
-PREFIX = re.compile(
+_PREFIX = re.compile(
     rf"(?:{'|'.join(map(re.escape, _PREFIXES))})(?:(?:proj|ant|api\d\d|or|v1|live|test)[-_]){{0,2}}"
 )
-_PREFIXED = re.compile(rf"(?<![A-Za-z0-9]){PREFIX.pattern}([\w-]++(?:[./][\w-]{{8,}}+)*+)", re.A)
+_PREFIXED = re.compile(rf"(?<![A-Za-z0-9]){_PREFIX.pattern}([\w-]++(?:[./][\w-]{{8,}}+)*+)", re.A)
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16}")
 _PRIVATE_KEY = re.compile(
     r"PRIVATE KEY(?: BLOCK)?-----(?:\s*+[\w-]{1,20}: [^\n]{1,80}){0,3}"
@@ -33,15 +33,26 @@ _ASSIGNED = re.compile(
     r"""(?(1)([^\n\0]{4,})|(?:(["'`])([^\n\0"'`]{4,}+)\3|([^\s\0"'`,;<>]{6,}+)))"""
 )
 _CODE = re.compile(r"[$%{<\[/~]\W*[A-Za-z_]+\b(?!\d)|[A-Za-z_.]++[(\[]|[A-Za-z_]+\.[A-Za-z_.]+$")
-_PLACEHOLDER_WORDS = frozenset(
-    ["a", "an", "any", "anything", "api", "abc", "change", "changeme", "default", "demo", "dev", "dummy", "empty", "example", "fake", "false", "foo", "bar", "here", "hidden", "ignored", "integer", "is", "key", "llama", "lm", "local", "localhost", "me", "mock", "my", "na", "needed", "no", "none", "not", "null", "ollama", "openai", "optional", "password", "placeholder", "redacted", "required", "sample", "secret", "sk", "some", "string", "studio", "test", "testing", "the", "token", "true", "undefined", "unused", "used", "value", "vllm", "whatever", "your"]
-)
+_PLACEHOLDER_WORD_LIST = """
+    a an any anything api abc change changeme default demo dev dummy empty example fake false
+    foo bar here hidden ignored integer is key llama lm local localhost me mock my na needed no
+    none not null ollama openai optional password placeholder redacted required sample secret sk
+    some string studio test testing the token true undefined unused used value vllm whatever
+    your
+"""
+_PLACEHOLDER_WORDS = frozenset(_PLACEHOLDER_WORD_LIST.split())
 
 
 def is_placeholder(value: str) -> bool:
     """Such as `EMPTY`, `not-needed`, `xxxx` or `your_api_key`."""
     words = re.findall(r"[^\W_]+", value.lower())
     return all(word in _PLACEHOLDER_WORDS or not word.strip("x") for word in words)
+
+
+def prefix_length(key: str) -> int:
+    """Of the opening that only names the key's issuer, which its stand-in keeps."""
+    prefix = _PREFIX.match(key)
+    return prefix.end() if prefix and len(key) - prefix.end() >= 8 else 0
 
 
 def find_keys(text: Text) -> Iterator[Found]:
@@ -57,8 +68,8 @@ def find_keys(text: Text) -> Iterator[Found]:
     for scheme in ("bearer ", "basic "):
         if scheme in lower:
             for key in _matches(_SCHEME, plain, lower, scheme):
-                if _looks_random(key[1]):
-                    yield Found(*key.span(1), "key")
+                if _looks_random(value := key[1].rstrip(".")):
+                    yield _key(key.start(1), value)
     for name in _PASSWORD_NAMES + _KEY_NAMES:
         if name in lower:
             yield from _assigned(text, name)
@@ -89,7 +100,11 @@ def _assigned(text: Text, name: str) -> Iterator[Found]:
             value = value if delimited else value.partition("&")[0]
             secret = len(value) >= 8 and " " not in value and _looks_random(value)
         if secret and not _CODE.match(value) and not is_placeholder(value):
-            yield Found(match.start(group), match.start(group) + len(value), "key")
+            yield _key(match.start(group), value)
+
+
+def _key(start: int, value: str) -> Found:
+    return Found(start + prefix_length(value), start + len(value), "key")
 
 
 def _is_password(value: str, delimited: bool) -> bool:

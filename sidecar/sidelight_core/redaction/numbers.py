@@ -9,7 +9,7 @@ _SPACE = " \xa0\u2009\u202f"
 _DASH = "\u2010-\u2013-"
 _GAP = rf"[{_SPACE}.{_DASH}]"
 _OPENS = r"(?<![A-Za-z\d_$€£¥₹])(?<![A-Za-z\d]-)(?<!\d\.)"
-_CLOSES = r"(?!(?!x\d)[A-Za-z\d_%])(?![.-]\d)(?! ?=)"
+_CLOSES = r"(?!(?!x\d)[A-Za-z\d_%])(?![.-]\d)"
 
 _RUN = re.compile(rf"\d[\d()/{_SPACE}.{_DASH}]{{5,}}\d")
 _GROUP = re.compile(r"\d+")
@@ -21,15 +21,19 @@ _CARD = re.compile(
 _ISSUER = re.compile(
     r"4(?:.{12}|.{15}|.{18})|(?:5[0-8]|2[2-7]|35|6.).{14}|(?:62|35).{17}|3[47].{13}|3[068].{12}"
 )
-_PHONE = re.compile(
-    rf"{_OPENS}(?:"
-    rf"(?:\+1{_GAP}?|1{_GAP}|1(?=\())?(?:\([2-9]\d\d\){_GAP}?\d{{3}}{_GAP}?|[2-9]\d\d[./{_DASH}]\d{{3}}{_GAP}"
-    rf"|(?<!\d )[2-9]\d\d{_GAP}\d{{3}}(?:[{_DASH}]|[{_SPACE}](?!\d{{4}} \d)))\d{{4}}"
-    rf"|(?<![)\]])\+(?!\d+\.\d+(?![.\d]))[1-9](?:(?:{_GAP}?[()]?|\) ?|\) ?-)\d){{7,14}}"
-    rf"|(?<!\d )(?:\(0[1-9]\d{{0,3}}\) ?|0[1-9]\d{{0,3}}[/{_SPACE}.{_DASH}])\d(?:{_GAP}?\d){{5,8}}"
-    rf"){_CLOSES}"
+_NORTH_AMERICAN = (
+    rf"(?:\+1{_GAP}?|1{_GAP}|1(?=\())?"
+    rf"(?:\([2-9]\d\d\){_GAP}?\d{{3}}{_GAP}?"
+    rf"|[2-9]\d\d[./{_DASH}]\d{{3}}{_GAP}"
+    rf"|(?<!\d )[2-9]\d\d{_GAP}\d{{3}}(?:[{_DASH}]|[{_SPACE}](?!\d{{4}} \d))"
+    r")\d{4}(?! ?=)"
 )
-_ANY_NUMBER = re.compile(rf"\d(?:[(){_SPACE}.{_DASH}]{{0,3}}\d){{6,18}}{_CLOSES}")
+_INTERNATIONAL = rf"(?<![)\]])\+(?!\d+\.\d+(?![.\d]))[1-9](?:(?:{_GAP}?[()]?|\) ?-?| - )\d){{7,14}}"
+_WITH_TRUNK_PREFIX = (
+    rf"(?<!\d )(?:\(0[1-9]\d{{0,3}}\) ?|0[1-9]\d{{0,3}}[/{_SPACE}.{_DASH}])\d(?:{_GAP}?\d){{5,8}}"
+)
+_PHONE = re.compile(f"{_OPENS}(?:{_NORTH_AMERICAN}|{_INTERNATIONAL}|{_WITH_TRUNK_PREFIX}){_CLOSES}")
+_ANY_NUMBER = re.compile(rf"\d(?:(?:{_GAP}?\(?|\){_GAP}?)\d){{6,18}}+{_CLOSES}(?! ?=)")
 _NOT_A_PHONE = re.compile(
     r"(?:\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2(?:\d\d|\d{4}))(?: .*)?|\d+\.\d+"
     r"|[12]\d{3}\D{1,3}[12]\d{3}|\d+00\D{1,3}\d+00|\d{1,3}(?:\.\d{3}){2,3}|[\d ]+0 ?000"
@@ -38,16 +42,17 @@ _NOT_A_PHONE = re.compile(
 _CUE_REACH = 48
 _PHONE_WORD = (
     r"(?:(?<!\bi)(?<!smart)(?<!head)phone|\b(?:tel|mobile|cell|fax|whatsapp|sms|call|dial|ring)"
-    r"|\b(?:text|reach|contact)(?= (?:me|us|him|her|them)\b| number)|\bmy number|hotline)(?![a-z]{7})"
+    r"|\b(?:text|reach|contact)(?= (?:me|us|him|her|them)\b| number)|\bmy number|hotline)"
 )
 _NAMED_PHONE = re.compile(
     rf"{_PHONE_WORD}(?:[\W_]|numbers?|no|is|me|us|him|her|them|at|on|to|back|now)*+$"
 )
-_NEAR_PHONE_WORD = re.compile(rf"{_PHONE_WORD}(?:s|ed|ing|_?numbers?)?\b\D*+$")
+_NEAR_PHONE_WORD = re.compile(rf"{_PHONE_WORD}(?:_?numbers?)?\b\D*+$")
 _NEAR_CARD_WORD = re.compile(r"(?:card|\bvisa|\bamex|\bpan|\bcc)(?:_?(?:number|no|num))?\b\D*+$")
 _NAMED_OTHERWISE = re.compile(
     r"(?:(?<![a-z])(?:order|id|invoice|tracking|ticket|case|ref|reference|serial|sku|part|isbn|imei"
-    r"|confirmation|transaction|timestamp|created|seed|total|amount|sum|balance|account)|[$*] ?$|\d ?[=+] ?$)"
+    r"|confirmation|transaction|timestamp|created|seed|total|amount|sum|balance|account)"
+    r"|[$*] ?$|\d ?[=+] ?$)"
     r"(?:[\W_]|number|no|is|was|of)*+$"
 )
 _LAST_FOUR = re.compile(r"\d(?<![\d$€£.,]\d)\d{3}(?![\d%]|[.,]\d)")
@@ -93,7 +98,7 @@ class _Search:
         while card := _CARD.search(self._plain, start, end + 2):
             start = card.start() + 1
             # Three more digits are the end of a long card number, or else its security code.
-            for stop in (card.end(), card.start("more")):
+            for stop in (card.start("more"), card.end()):
                 digits = digits_of(self._plain[card.start() : max(stop, 0)])
                 if digits and self._is_card(digits, card.start()):
                     self._add(card.start(), stop, "card")

@@ -20,9 +20,8 @@ from sidelight_core.settings.privacy import PrivacySettings, compile_pattern
 _CONTENT = ("error", "messages", "tools", "parameters", "gate", "conversation_id", "usage")
 _LABELS = ("app", "model", "prompt_version", "response_id", "response_model")
 """These group calls, so only the request's own credentials are replaced in them."""
-_JSON_WORDS = re.compile(
-    r"[:,\[]\s{0,40}(?:(true|false|null)|-?\d{1,40}(?:\.\d{1,40})?([eE])[+-]?\d{1,9})(?=\s{0,40}[,\]}])"
-)
+_DRAW = {"card": StandIns.number, "phone": StandIns.number, "custom": StandIns.pieces}
+_JSON_WORDS = re.compile(r"[:,\[]\s*+(?:(true|false|null)|-?[\d.]++([eE])[+-]?\d++)(?=\s*+[,\]}])")
 
 
 class Redactor:
@@ -97,7 +96,7 @@ def _edits(
             continue
         old = [plain[place] for place in places]
         value = "".join(str(int(c)) if c.isdecimal() else c.lower()[0] for c in old)
-        new = stand_ins.number(value) if kind in ("card", "phone") else stand_ins.word(value)
+        new = _DRAW.get(kind, StandIns.word)(stand_ins, value)
         for place, was, now in zip(places, old, new, strict=True):
             edits.setdefault(place, _in_the_manner_of(was, now))
         is_part = kind == "domain" or (kind in ("card", "phone") and len(value) == 4)
@@ -113,14 +112,12 @@ def _in_the_manner_of(was: str, now: str) -> str:
 
 
 def _changed_labels(call: Call, credentials: Sequence[Credential], seed: bytes) -> dict[str, Any]:
-    changes = {}
-    for name in _LABELS:
-        label = getattr(call, name) or ""
-        if any(credential.value in label for credential in credentials):
-            text = Text(label)
-            edits, _ = _edits(text.plain, find_credentials(text, credentials, 0), StandIns(seed))
-            changes[name] = text.rewritten(edits)
-    return changes
+    labels = [getattr(call, name) for name in _LABELS]
+    text = Text(strings.join(labels))
+    if not (found := list(find_credentials(text, credentials, 0))):
+        return {}
+    edits, _ = _edits(text.plain, found, StandIns(seed))
+    return dict(zip(_LABELS, strings.restore(labels, text.rewritten(edits)), strict=True))
 
 
 def _texts(choice: Choice) -> list[Any]:

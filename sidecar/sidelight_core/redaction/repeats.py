@@ -11,12 +11,13 @@ MAX_FOLLOWED = 200
 _SHORTEST = 5
 _NOT_ALPHANUMERIC = bytes(code for code in range(256) if not bytes([code]).isalnum())
 _ALPHANUMERIC = re.compile(r"[a-z0-9]")
+_NUMBER = re.compile(r"\d(?:[ .-]?\d)++")
 _SPACED_OUT = re.compile(r"(?:[ ._/-]{0,3}+[a-z0-9])++")
 
 
 def find_repeats(text: Text, known: list[Found]) -> Iterator[Found]:
     values: dict[str, list[Found]] = {}
-    for found in known:
+    for found in [*known, *_numbers_within(text, known)]:
         values.setdefault(_squeeze(text.lower[found.start : found.end]), []).append(found)
     squeezed = _squeeze(text.lower)
     places: list[int] = []
@@ -33,6 +34,12 @@ def find_repeats(text: Text, known: list[Found]) -> Iterator[Found]:
             alike = written in spelling or (not value.isalpha() and _SPACED_OUT.fullmatch(written))
             if alike and (len(value) >= 16 or stands_alone(text.plain, start, end)):
                 yield Found(start, end, first.kind)
+
+
+def _numbers_within(text: Text, known: list[Found]) -> Iterator[Found]:
+    for start, end, kind in known:
+        if kind == "custom":
+            yield from (Found(*n.span(), kind) for n in _NUMBER.finditer(text.lower, start, end))
 
 
 def _squeeze(lower: str) -> str:

@@ -1,6 +1,7 @@
 """Drawing stand-ins. They are random, not computed from the value, so no guess can be checked."""
 
 import random
+import re
 import string
 from collections.abc import Callable
 from functools import partial
@@ -36,6 +37,10 @@ class StandIns:
     def word(self, characters: str) -> str:
         """A letter for each letter and a digit for each digit, in lower case."""
         return self._once("word", characters, partial(self._characters, characters))
+
+    def pieces(self, characters: str) -> str:
+        """`word` for each run of letters or digits: the number in `EMP-4711` may stand alone."""
+        return "".join(map(self.word, re.findall(r"\d+|\D+", characters)))
 
     def _once(self, scope: str, value: str, draw: Callable[[], str]) -> str:
         if (scope, value) not in self._drawn:

@@ -6,9 +6,14 @@ from typing import Any
 from sidelight_core.assembly.media import is_medium
 
 # The protocol's own words. A pattern that matched one would take the record's structure apart.
-_PROTOCOL = frozenset(
-    ["role", "content", "type", "text", "function", "name", "arguments", "id", "tool_calls", "tool_call_id", "description", "parameters", "properties", "required", "system", "developer", "user", "assistant", "tool", "object", "string", "messages", "tools", "choices", "reasoning", "refusal", "image_url", "url", "usage", "gate", "prompt_tokens", "completion_tokens", "total_tokens", "input_tokens", "output_tokens"]
-)
+_PROTOCOL_LIST = """
+    role content type text function name arguments id tool_calls tool_call_id description
+    parameters properties required system developer user assistant tool object string messages
+    tools choices reasoning refusal image_url url usage gate prompt_tokens completion_tokens
+    total_tokens input_tokens output_tokens
+    stop length content_filter
+"""
+_PROTOCOL = frozenset(_PROTOCOL_LIST.split())
 _SMALLEST_PRIVATE_NUMBER = 1000
 _SMALLEST_MEDIUM = 60
 KEY_END = "\0"

@@ -1,0 +1,55 @@
+"""What redaction matches in labelled rows, and whether the local audits notice.
+
+    python benchmarks/redaction_quality.py DATA_FOLDER [--show]
+
+`--show` prints each distinct match with the text around it, to be read for false ones.
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from sidelight.rows import Row, read_rows
+from sidelight_consumers.audits.registry import BUILT_IN
+from sidelight_consumers.local import LocalAudits
+from sidelight_core.redaction import Redactor, strings
+from sidelight_core.redaction.emails import find_emails
+from sidelight_core.redaction.keys import find_keys
+from sidelight_core.redaction.numbers import find_numbers
+from sidelight_core.redaction.text import Text
+from sidelight_core.settings import Settings
+
+
+def matches(call):
+    text = Text(strings.join([call.messages, call.tools, call.answer.text]))
+    for start, end, kind in [*find_keys(text), *find_emails(text), *find_numbers(text)]:
+        if kind != "domain":
+            yield (kind, text.plain[start:end]), text.plain[max(start - 40, 0) : end + 25]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--show", action="store_true")
+    arguments = parser.parse_args()
+    settings = Settings()
+    redactor, audits = Redactor(settings), LocalAudits(settings, BUILT_IN["local"])
+
+    def verdicts(call):
+        return [(result.name, result.status) for result in audits((call, 0))]
+
+    for file in sorted(arguments.data.glob("*.jsonl")):
+        calls = [row.call for row in read_rows(file) if isinstance(row, Row)]
+        changed = [(call, new) for call in calls if (new := redactor.call(call)) is not call]
+        found = dict(match for call, _ in changed for match in matches(call))
+        moved = [call.id for call, new in changed if verdicts(call) != verdicts(new)]
+        kinds = dict(Counter(kind for kind, _ in found))
+        print(f"{file.stem}: {len(calls)} rows, {len(changed)} changed, distinct values {kinds}")
+        print(f"  verdicts that moved: {len(moved)} {' '.join(moved)}")
+        if arguments.show:
+            for (kind, _), around in sorted(found.items()):
+                print(f"  {kind}: {around!r}")
+
+
+if __name__ == "__main__":
+    main()
