@@ -41,7 +41,7 @@ def call_from_bodies(request: Json, response: Json, **fields: Any) -> Call:
     """
     endpoint = fields.get("endpoint") or _endpoint(request, response)
     found = _request_fields(request, endpoint)
-    if isinstance(response.get("output"), list) and not response.get("choices"):
+    if isinstance(response.get("output"), list) and not as_objects(response.get("choices")):
         found["context_cut"] |= responses.hides_context({}, response)
         response = responses.chat_response(response)
     elif not isinstance(response.get("choices"), list) and error_message(response) is None:

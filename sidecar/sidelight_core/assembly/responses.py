@@ -142,7 +142,7 @@ class ResponsesAssembler(Assembler):
             self._deltas[index][kind.removesuffix(".delta")].append(as_text(payload.get("delta")))
 
     def _body(self) -> Json:
-        if self.ended and self._response.get("output"):
+        if self.ended and as_objects(self._response.get("output")):
             return self._response
         output = []
         for index in sorted(self._items.keys() | self._deltas.keys()):

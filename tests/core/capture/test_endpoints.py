@@ -73,6 +73,7 @@ def test_a_responses_request_takes_chat_shape():
         (RESPONSE, "complete"),
         (DELTAS + closing("completed", output=OUTPUT), "complete"),
         (DELTAS + closing("completed", output=[]), "complete"),
+        (DELTAS + closing("completed", output="not a list"), "complete"),
         (DELTAS + closing("incomplete"), "complete"),
         (DELTAS + closing("failed", error={"message": "boom"}), "error"),
         (DELTAS + event({"type": "error", "message": "boom"}), "error"),
