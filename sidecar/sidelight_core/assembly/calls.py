@@ -43,7 +43,7 @@ def call_from_bodies(request: Json, response: Json, **fields: Any) -> Call:
     found = _request_fields(request, endpoint)
     if isinstance(response.get("output"), list) and not as_objects(response.get("choices")):
         found["context_cut"] |= responses.hides_context({}, response)
-        response = responses.chat_response(response)
+        response = responses.chat_response(response, request.get("max_output_tokens"))
     elif not isinstance(response.get("choices"), list) and error_message(response) is None:
         raise NotAResponse
     choices = as_objects(response.get("choices"))

@@ -44,7 +44,7 @@ def chat_request(request: Json) -> Json:
     return {**without(request, "instructions", "input"), "messages": messages, "tools": tools}
 
 
-def chat_response(response: Json) -> Json:
+def chat_response(response: Json, token_limit: Any) -> Json:
     items = as_objects(response.get("output"))
     texts = [as_objects(item.get("content")) for item in items if _kind(item) == "message"]
     parts = [part for content in texts for part in content]
@@ -63,6 +63,8 @@ def chat_response(response: Json) -> Json:
     finish_reason = None
     if response.get("status") == "incomplete":
         finish_reason = as_object(response.get("incomplete_details")).get("reason") or "length"
+    elif token_limit and token_limit == as_object(response.get("usage")).get("output_tokens"):
+        finish_reason = "length"  # llama.cpp calls such a response completed.
     elif response.get("status") in ("completed", None):
         finish_reason = "tool_calls" if tool_calls else "stop"
     entries = [entry for part in parts for entry in as_objects(part.get("logprobs"))]

@@ -92,6 +92,9 @@ def test_a_responses_answer(wire, outcome):
 def test_a_response_that_hit_the_token_limit():
     limit = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
     assert responses(RESPONSE | limit).hit_token_limit
+    used = RESPONSE | {"usage": {"output_tokens": 6}}
+    assert responses(used, {"max_output_tokens": 6}).hit_token_limit
+    assert not responses(used, {"max_output_tokens": 7}).hit_token_limit
 
 
 def test_context_that_the_upstream_holds():
