@@ -26,9 +26,13 @@ class Attribution(JudgeAudit[AttributionOpinion]):
 
     def weigh(self, opinion: AttributionOpinion, case: Case, inquiry: Inquiry) -> Verdict:
         answer = Quotable(case.call.answer.text)
-        messages = [Quotable(message_text(message)) for message in case.call.messages]
+        sources: list[tuple[int | None, Quotable]] = [
+            *enumerate(Quotable(message_text(message)) for message in case.call.messages),
+            # The judge saw tool calls, and fields picked from long data, in a layout of ours.
+            *((None, Quotable(text)) for text in case.context),
+        ]
         stated = sorted(opinion.claims, key=lambda claim: claim.status != "hallucinated")
-        checked = [_checked(claim, answer, messages) for claim in stated[:MAX_CLAIMS]]
+        checked = [_checked(claim, answer, sources) for claim in stated[:MAX_CLAIMS]]
         by_span: dict[Span, Finding] = {}
         for claim in filter(None, checked):
             assert claim.span
@@ -56,7 +60,9 @@ class Attribution(JudgeAudit[AttributionOpinion]):
         )
 
 
-def _checked(claim: Claim, answer: Quotable, messages: list[Quotable]) -> Finding | None:
+def _checked(
+    claim: Claim, answer: Quotable, sources: list[tuple[int | None, Quotable]]
+) -> Finding | None:
     """None where either of the claim's quotations is invented."""
     if (span := answer.find(claim.quote)) is None:
         return None
@@ -69,10 +75,10 @@ def _checked(claim: Claim, answer: Quotable, messages: list[Quotable]) -> Findin
     )
     if claim.evidence.strip().lower() in _NO_EVIDENCE:
         return finding
-    for place, message in enumerate(messages):
+    for place, message in sources:
         if found := message.find(claim.evidence):
             finding.evidence = message.text[slice(*found)]
-            finding.source = Source(message=place, span=found)
+            finding.source = None if place is None else Source(message=place, span=found)
             return finding
     return None
 

@@ -1,7 +1,7 @@
 """What the judge is shown of a call: all of it where it fits, or else what bears on the answer."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sidelight_consumers.judging.fences import defuse
@@ -15,6 +15,7 @@ Part = tuple[str, str]
 GAP = " […] "
 TAG_BYTES = 66
 """The most that the tags around one part take."""
+_OUTPUT = ("reasoning", "answer", "actions")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
@@ -26,6 +27,10 @@ class Case:
     """Something was left out to fit the judge's input."""
     partial_context: bool = False
     """The judge sees less than the model saw, so it cannot tell that a claim lacks support."""
+
+    @property
+    def context(self) -> list[str]:
+        return [text for name, text in self.parts if name not in _OUTPUT]
 
     @property
     def size(self) -> int:
@@ -41,9 +46,7 @@ def make_case(call: Call, limit: int) -> Case:
     """A case of at most `limit` bytes."""
     context = _present([(_role(message), _written_out(message)) for message in call.messages])
     actions = "\n".join(f"{tool.name}({tool.arguments})" for tool in call.answer.tool_calls)
-    output = _present(
-        [("reasoning", call.answer.reasoning), ("answer", call.answer.text), ("actions", actions)]
-    )
+    output = _present(zip(_OUTPUT, (call.answer.reasoning, call.answer.text, actions), strict=True))
     unseen = call.context_cut or any(map(_has_media, call.messages))
     if _size(context + output) <= limit:
         return Case(call, context + output, partial_context=unseen)
@@ -83,7 +86,7 @@ def _has_media(message: Message) -> bool:
     )
 
 
-def _present(parts: Sequence[Part]) -> list[Part]:
+def _present(parts: Iterable[Part]) -> list[Part]:
     return [(name, defuse(text)) for name, text in parts if text.strip()]
 
 

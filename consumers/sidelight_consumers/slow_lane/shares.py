@@ -1,5 +1,7 @@
 """Dividing the background budget between random picks, suspicious calls and deep audits."""
 
+import math
+
 from sidelight_core.settings import Settings
 from sidelight_core.store.budget import Limits, Tally
 from sidelight_core.store.jobs import Lane
@@ -17,13 +19,14 @@ class Shares:
         self.deep_calls_a_day = (
             int(limits.background * self._deep // DEEP_COST) if limits.burst >= DEEP_COST else 0
         )
-        # About what a lane can work off before its jobs expire.
-        judged = max(1, min(LARGEST_LANE, 2 * limits.burst * settings.judge_pack))
-        self.room: dict[Lane, int] = {
-            "random": judged,
-            "suspicious": judged,
-            "deep": max(1, min(LARGEST_LANE, self.deep_calls_a_day)),
+        bursts = 2 * limits.burst
+        room: dict[Lane, float] = {
+            # At most half a day's work: a pick that expired would falsify the others' weights.
+            "random": min(bursts, limits.background / 2) * self._random * settings.judge_pack,
+            "suspicious": bursts * settings.judge_pack,
+            "deep": self.deep_calls_a_day,
         }
+        self.room = {lane: max(1, min(LARGEST_LANE, math.ceil(n))) for lane, n in room.items()}
 
     def judge_lanes(self, tally: Tally) -> list[Lane]:
         """The lane that is behind its share goes first. What one leaves, the other may use."""

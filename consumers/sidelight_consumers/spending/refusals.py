@@ -27,8 +27,9 @@ class Refused(RequestFailed):
     def __init__(self, model: str, status: int, body: str, retry_after: float | None) -> None:
         self.status = status
         self.retry_after = retry_after
-        self._model = model
         self._body = body[:4000].lower()
+        self._names_model = "model" in self._body or model.lower() in self._body
+        self._names_limit = bool(_LIMIT.search(self._body))
         hint = "the request is too long for it" if self.is_too_long else _HINTS.get(status)
         super().__init__(f"{model} was answered with HTTP {status}" + (f": {hint}" if hint else ""))
 
@@ -47,9 +48,12 @@ class Refused(RequestFailed):
 
         Unless it plainly speaks of a limit alone, asking for another model tells them apart.
         """
-        names_model = "model" in self._body or self._model.lower() in self._body
-        plain_limit = bool(_LIMIT.search(self._body)) and not names_model
+        plain_limit = self._names_limit and not self._names_model
         return self.status == 403 and self.is_about_account and not plain_limit
+
+    @property
+    def is_about_model(self) -> bool:
+        return self.may_be_about_model and self._names_model and not self._names_limit
 
     @property
     def may_be_about_format(self) -> bool:

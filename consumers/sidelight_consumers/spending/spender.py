@@ -151,8 +151,11 @@ class Spender:
         self, access: Access, refusal: Refused, role: str, can_fall_back: bool
     ) -> None:
         """Runs while the request still holds its place, so that no other slips in before."""
-        # A replay's model is the call's own; that the plan lacks it says nothing of the quota.
-        excused = refusal.may_be_about_model and (can_fall_back or role == "replay")
+        # That the plan lacks a model says nothing of the quota, unless the judge has no other.
+        if role == "replay":
+            excused = refusal.is_about_model
+        else:
+            excused = can_fall_back and refusal.may_be_about_model
         pause = 0.0
         if refusal.is_about_account and not excused:
             pause = pause_after(refusal.status, refusal.retry_after)

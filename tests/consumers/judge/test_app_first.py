@@ -11,12 +11,12 @@ from tests.support.calls import WRONG, tower_messages
 from tests.support.judge import KEY, FreePlan, error, tower_judge
 from tests.support.processes import Sidelight
 
-IDLE_SECONDS = 1
+IDLE_SECONDS = 2
 
 
 def chat(server, question="tall"):
     body = {"model": "test-model", "messages": tower_messages(), "user": question}
-    return httpx.post(f"{server.base_url}/chat/completions", json=body, timeout=60)
+    return httpx.post(f"{server.base_url}/chat/completions", json=body, timeout=60, verify=False)
 
 
 def judge_requests(plan):
@@ -45,7 +45,7 @@ def test_the_judge_takes_only_what_the_app_leaves(tmp_path):
         slow = threading.Thread(target=chat, args=(server, "slow"))
         slow.start()
         assert server.report(first)["pending"] == ["judge"]
-        time.sleep(2.5 * IDLE_SECONDS)
+        time.sleep(2 * IDLE_SECONDS)
         assert not judge_requests(plan)
         held.set()
         slow.join()

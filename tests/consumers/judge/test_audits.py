@@ -205,3 +205,10 @@ async def test_in_a_pack_each_quotation_is_checked_against_its_own_call():
     calls = [make_call(WRONG), make_call(RIGHT), make_call(WRONG, "How tall?"), make_call(WRONG)]
     statuses = ["flagged", "failed", "failed", "failed"]
     assert await packed(calls, muddled, judge_pack=4) == (statuses, [4])
+
+
+async def test_evidence_may_come_from_an_earlier_tool_call():
+    lookup = {"function": {"name": "height", "arguments": '{"tower": "Eiffel"}'}}
+    call = make_call(RIGHT, [{"role": "assistant", "content": None, "tool_calls": [lookup]}])
+    attribution, *_ = await judged(call, opinion(claim("Eiffel", evidence='"tower": "Eiffel"')))
+    assert (attribution.status, attribution.claims[0].source) == ("passed", None)

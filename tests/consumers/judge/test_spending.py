@@ -201,3 +201,11 @@ def test_a_key_that_no_header_can_hold_is_named_but_not_shown():
     with pytest.raises(SidelightError, match="--judge-key") as failure:
         load_settings(judge_key="“secret”")
     assert "secret" not in str(failure.value)
+
+
+async def test_replays_stop_at_a_403_that_does_not_blame_the_model():
+    with ScriptedJudge(error(403, "Forbidden")) as upstream:
+        async with by_hand(upstream.settings(upstream_url=upstream.url)) as models:
+            for expected in (RequestFailed, BudgetSpent):
+                with pytest.raises(expected, match="403"):
+                    await models.replay({"model": "test-model", "messages": HELLO})
