@@ -36,7 +36,7 @@ class Meter:
             metrics.calls_refused.labels(refusal.code)
 
     def count(self, call: Relay, outcome: Outcome, model: str) -> None:
-        series = self._series(call.request.app, model, failed=(call.status or 500) >= 300)
+        series = self._series(call.request.app, model, failed=outcome == "error" or not call.status)
         series.calls[outcome].inc()
         series.duration.observe(call.duration_seconds)
         if call.status or outcome == "error":

@@ -14,7 +14,7 @@ import sys
 import termios
 import time
 
-from aiohttp import ClientRequest, ClientTimeout, TCPConnector
+from aiohttp import ClientPayloadError, ClientRequest, ClientTimeout, TCPConnector
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 from aiohttp.tracing import Trace
@@ -49,7 +49,11 @@ class UpstreamLink(ResponseHandler):
             self._pool.closed_when_idle_for(time.monotonic() - self.idle_since)
         self.closed_before_receipt |= isinstance(exc, BrokenPipeError)
         self.was_reset = exc is not None
+        body = self._payload
         super().connection_lost(exc)
+        # After bad framing aiohttp closes the connection, but leaves the body's reader waiting.
+        if body and not body.is_eof() and not body.exception():
+            body.set_exception(ClientPayloadError("the reply broke off"))
 
 
 class Pool(TCPConnector):

@@ -20,9 +20,9 @@ from sidelight_proxy.request import Request
 from sidelight_proxy.sampling import Sampler
 from sidelight_proxy.upstream import Upstream
 
-# The steps of stopping, which together take at most 4 s.
+# The steps of stopping, which with the spool's release take at most 4 s.
 CANCEL_SECONDS = 0.25
-CAPTURE_SECONDS = 2.0
+CAPTURE_SECONDS = 1.75
 FLUSH_SECONDS = 1.75
 
 

@@ -6,10 +6,10 @@ is all a killed process loses.
 
 import asyncio
 import contextlib
+import functools
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from opentelemetry.trace import Span, StatusCode
@@ -17,6 +17,7 @@ from opentelemetry.trace import Span, StatusCode
 from sidelight_core.broker.base import Envelope, RecordRejected
 from sidelight_core.runtime import Runtime
 from sidelight_core.tasks import describe, repeat, running
+from sidelight_core.threads import Threads
 from sidelight_proxy import spool
 from sidelight_proxy.copies import MEGABYTE
 from sidelight_proxy.spool import Claim, Spool
@@ -28,6 +29,8 @@ T = TypeVar("T")
 LINGER_SECONDS = 0.1
 PATIENCE_SECONDS = 0.4
 RETRY_SECONDS = 1.0
+DISK_SECONDS = 30
+RELEASE_SECONDS = 0.25
 QUEUE_BYTES = 32 * MEGABYTE
 BATCH_BYTES = 4 * MEGABYTE
 
@@ -47,7 +50,7 @@ class Publisher:
             settings.spool_hours * 3600,
             runtime.metrics.drop,
         )
-        self._disk = ThreadPoolExecutor(1, "spool")
+        self._disk = Threads(1)
         self._queue: deque[tuple[Envelope, Span | None]] = deque()
         self._queued_bytes = 0
         self._arrived = asyncio.Event()
@@ -85,14 +88,15 @@ class Publisher:
                 async with asyncio.timeout(RETRY_SECONDS):
                     await asyncio.gather(*self._overdue)
                     if self._broker_answers:
+                        await self._on_disk(self._spool.close)
                         await self._send_spool()
         finally:
             for task in self._overdue:
                 task.cancel()
             await asyncio.gather(*self._overdue, return_exceptions=True)
             self._metrics.drop(SHUTDOWN, self._in_hand)
-            self._disk.submit(self._spool.close)
-            self._disk.shutdown(wait=False)
+            with contextlib.suppress(OSError):
+                await self._disk.run(self._spool.close, RELEASE_SECONDS)
 
     async def _send_queue(self) -> None:
         await self._arrived.wait()
@@ -143,12 +147,9 @@ class Publisher:
         task.add_done_callback(self._overdue.discard)
 
     async def _settle(self, claim: Claim, sending: Awaitable[bool]) -> None:
-        delivered = False
-        try:
-            delivered = await sending
-        finally:
-            # Not awaited, so that it happens on cancellation too; the one thread keeps the order.
-            self._disk.submit(self._spool.finish, claim, delivered)
+        """Let go of a file once its fate is known. After a cancellation `Spool.close` does."""
+        delivered = await sending
+        await self._on_disk(self._spool.finish, claim, delivered)
 
     async def _send_spool(self) -> None:
         while not self._overdue and (claim := await self._on_disk(self._spool.claim_oldest)):
@@ -159,7 +160,11 @@ class Publisher:
         self._broker_answers = True
 
     async def _send_file(self, claim: Claim) -> bool:
-        envelopes, damaged = await self._on_disk(claim.read)
+        try:
+            envelopes, damaged = await self._on_disk(claim.read)
+        except OSError:
+            await self._on_disk(self._spool.finish, claim, False)
+            raise
         if envelopes and not await self._publish(envelopes):
             return False
         self._metrics.drop(spool.CORRUPT, damaged)
@@ -205,8 +210,8 @@ class Publisher:
         self._disk_works = True
         return result
 
-    def _on_disk(self, work: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
-        return asyncio.wrap_future(self._disk.submit(work, *arguments))
+    async def _on_disk(self, work: Callable[..., T], *arguments: object) -> T:
+        return await self._disk.run(functools.partial(work, *arguments), DISK_SECONDS)
 
 
 def _end(span: Span | None, problem: str | None) -> None:

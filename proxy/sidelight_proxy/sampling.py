@@ -16,22 +16,14 @@ class Sampler:
     """Rates by `app:model`, `*:model`, `app` and `*`; the first of these that is set applies."""
 
     def __init__(self, rates: Mapping[str, float]) -> None:
-        self._default = rates.get(EVERY_APP, 1.0)
-        self._by_app: dict[str, float] = {}
-        self._by_model: dict[tuple[str, str], float] = {}
-        for key, rate in rates.items():
-            # Model names hold colons (`llama3:8b`), so the first colon ends the app's name.
-            app, colon, model = key.partition(":")
-            if colon:
-                self._by_model[app.strip(), model.strip()] = rate
-            else:
-                self._by_app[app] = rate
+        self._rates = rates
 
     def rate(self, app: str, model: str) -> float:
-        for key in ((app, model), (EVERY_APP, model)):
-            if key in self._by_model:
-                return self._by_model[key]
-        return self._by_app.get(app, self._default)
+        # Keys are built and never split, since both kinds of name may hold colons.
+        for key in (f"{app}:{model}", f"{EVERY_APP}:{model}", app):
+            if key in self._rates:
+                return self._rates[key]
+        return self._rates.get(EVERY_APP, 1.0)
 
     def pick(
         self, app: str, model: str, call_id: str, traceparent: str | None, override: str | None
