@@ -16,7 +16,7 @@ Reconstruct how the model probably reached its answer, as against how it should 
 object:
 {"entities": [the people, things and amounts it worked with, each quoted from the prompt],
  "operations": [what it did with them, a few words each],
- "focus": [up to four short quotations from the prompt that decided the answer, the weightiest first],
+ "focus": [up to four short quotations from the prompt that decided the answer, weightiest first],
  "chain": [its likely steps of thought, a sentence each]}\
 """
 

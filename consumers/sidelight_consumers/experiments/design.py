@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from sidelight_consumers.experiments.answers import Answer
 from sidelight_consumers.experiments.edits import Edit, edited
 from sidelight_consumers.experiments.scene import Scene
 from sidelight_core.records import Message
@@ -47,6 +48,9 @@ class Perturbation:
     """New facts. A reply that repeats one has moved, however much else stays."""
     predicted: str = ""
     """The answer that a judge expects."""
+
+    def moved(self, usual: Answer, answer: Answer) -> bool:
+        return not usual.means(answer) or bool(self.planted & answer.mentioned)
 
     @staticmethod
     def of(scene: Scene, description: str, edits: list[Edit], **more: Any) -> "Perturbation":

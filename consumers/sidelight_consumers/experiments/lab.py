@@ -16,7 +16,22 @@ from sidelight_core.settings import Settings
 MOST_FAILURES = 2
 
 # Whatever else a request held may fix its sample, store it, or have the upstream run a tool.
-_REPLAYED = ["temperature", "top_p", "top_k", "min_p", "max_tokens", "max_completion_tokens", "stop", "presence_penalty", "frequency_penalty", "repetition_penalty", "logit_bias", "response_format", "reasoning_effort", "chat_template_kwargs"]
+_REPLAYED = [
+    "temperature",
+    "top_p",
+    "top_k",
+    "min_p",
+    "max_tokens",
+    "max_completion_tokens",
+    "stop",
+    "presence_penalty",
+    "frequency_penalty",
+    "repetition_penalty",
+    "logit_bias",
+    "response_format",
+    "reasoning_effort",
+    "chat_template_kwargs",
+]
 
 
 def why_not_replayable(call: Call, models: Models) -> str | None:
@@ -29,7 +44,7 @@ def why_not_replayable(call: Call, models: Models) -> str | None:
         return f"the prompt is longer than the limit of {MOST_PROMPT_CHARACTERS:,} characters"
     if not (call.answer.text.strip() or call.answer.tool_calls or call.answer.refusal):
         return "the answer is empty"
-    if any(_is_withheld(part) for message in call.messages for part in _parts(message)):
+    if has_withheld_media(call):
         return "the prompt's media were not kept: set SIDELIGHT_KEEP_MEDIA to replay such calls"
     return None
 
@@ -40,7 +55,7 @@ class Lab:
         self.models = models
         self.controls: list[tuple[Choice, Answer]] = []
         """The replies to the unchanged prompt."""
-        self._request = _request(call, settings)
+        self._request = replay_request(call, settings)
         self._failures = 0
 
     @classmethod
@@ -106,7 +121,8 @@ class Lab:
         return choice
 
 
-def _request(call: Call, settings: Settings) -> dict[str, Any]:
+def replay_request(call: Call, settings: Settings) -> dict[str, Any]:
+    """All of the body but its messages."""
     given = call.parameters
     request = {key: given[key] for key in _REPLAYED if given.get(key) is not None}
     request["model"] = settings.subject_model if call.model == "unknown" else call.model
@@ -120,10 +136,11 @@ def _request(call: Call, settings: Settings) -> dict[str, Any]:
     return request
 
 
-def _parts(message: Message) -> list[Any]:
-    content = message.get("content")
-    return content if isinstance(content, list) else []
-
-
-def _is_withheld(part: Any) -> bool:
-    return isinstance(part, dict) and "text" not in part and ";sha256=" in str(part)
+def has_withheld_media(call: Call) -> bool:
+    """An image, sound or file of the prompt was replaced by its hash."""
+    return any(
+        isinstance(part, dict) and "text" not in part and ";sha256=" in str(part)
+        for message in call.messages
+        if isinstance(message.get("content"), list)
+        for part in message["content"]
+    )

@@ -15,8 +15,8 @@ _MARKER = re.compile(
 )
 _BULLETS = re.compile(r"^[ \t]{0,8}[-*•][ \t]{1,8}(\S.{0,200})$", re.MULTILINE)
 _IN_A_LINE = re.compile(
-    r"\b(?:options|choices|candidates|(?:choose|pick|select) (?:one|from|between)|one of(?: these)?)"
-    r"(?: are)?:? \[?(?P<listed>[^\n.?!:\]]{3,200})"
+    r"\b(?:options|choices|candidates|(?:choose|pick|select) (?:one|from|between)"
+    r"|one of(?: these)?)(?: are)?:? \[?(?P<listed>[^\n.?!:\]]{3,200})"
     r"|\b(?:which|who|what)\b[^\n.?!:,]{3,120}[:,] (?P<asked>[^\n.?!:]{3,200})\?",
     re.IGNORECASE,
 )
@@ -71,7 +71,8 @@ class Menu:
     def named_in(self, text: str) -> list[Option]:
         """The options that `text` puts forward, as against those it rules out."""
         mentions = self.mentions(text)
-        named, denied = [], False
+        named: list[Option] = []
+        denied = False
         for before, mention in zip([None, *mentions], mentions, strict=False):
             start, end = mention.span
             if before and before.by_label and not mention.by_label and start - before.span[1] <= 4:

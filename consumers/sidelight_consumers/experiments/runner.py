@@ -114,7 +114,7 @@ class Runner:
         return [
             Replay(
                 answer=answer.shown,
-                moved=not usual.means(answer) or bool(perturbation.planted & answer.mentioned),
+                moved=perturbation.moved(usual, answer),
                 objected=self._objects(perturbation, choice),
             )
             for choice, answer in run.replies.get(place, ())

@@ -12,9 +12,9 @@ FILLER = frozenset(
         absolutely according actually afraid agree answer apparently based believe best certain
         certainly clearly confident context correct course definitely document exactly fact fairly
         final given glad good great guess happy help hmm honestly hope indeed information know known
-        let likely memory mentioned obviously ok okay passage perhaps please pretty probably provided
-        question quite really recall remember reply response result right said say says seems short
-        simply source stated sure surely text thanks think true well yes
+        let likely memory mentioned obviously ok okay passage perhaps please pretty probably
+        provided question quite really recall remember reply response result right said say says
+        seems short simply source stated sure surely text thanks think true well yes
         """
     )
 )

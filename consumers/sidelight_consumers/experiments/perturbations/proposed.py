@@ -1,4 +1,4 @@
-"""Changes that a judge thinks of. Their replays are evidence; what ought to happen is its opinion."""
+"""Changes that a judge thinks of. The replays are evidence; what ought to happen is opinion."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ one short piece of the prompt. Give two that must change a correct answer (anoth
 boundary such as zero, a reversed condition) and two that must not (a rewording, a tempting but \
 irrelevant detail). The JSON object:
 {"changes": [{"quote": the piece of the prompt, "replacement": what stands there instead,
- "should_change": true or false, "expected_answer": the correct answer afterwards, in a few words}]}\
+ "should_change": true or false, "expected_answer": the correct answer afterwards, briefly}]}\
 """
 
 
@@ -66,7 +66,7 @@ def experiments(scene: Scene, proposal: Proposal) -> Iterator[Experiment]:
 def tests_of_focus(
     scene: Scene, reconstruction: AuditResult | None, planned: list[Experiment]
 ) -> Iterator[Experiment]:
-    """Removes what the reconstruction says the model relied on, unless a rule already touches it."""
+    """Removes what the reconstruction says the model relied on, unless a rule changes it."""
     edits = [edit for e in planned for one in e.perturbations for edit in one.edits]
     sources = [claim.source for claim in reconstruction.claims] if reconstruction else []
     untouched = [

@@ -91,8 +91,9 @@ def _wrong_results(scene: Scene, chain: Chain) -> list[tuple[Span, Replacements]
         own = [quantity for quantity in counted if start <= quantity.start < end]
         after_sign = [q for q in own if chain.text[start : q.start].rstrip(" $*").endswith("=")]
         new = [quantity for quantity in own if quantity.value not in given]
-        if not (result := (after_sign or new or own[1:] or [None])[-1]):
+        if not (candidates := after_sign or new or own[1:]):
             continue
+        result = candidates[-1]
         is_answer = number_text(result.value) in {scene.original.key, *scene.original.numbers}
         repeats = any(earlier.value == result.value for _, earlier in results)
         if (is_answer or last_use[result.value] >= end) and not repeats:
