@@ -21,6 +21,8 @@ _CONTENT = ("error", "messages", "tools", "parameters", "gate", "conversation_id
 _LABELS = ("app", "model", "prompt_version", "response_id", "response_model")
 """These group calls, so only the request's own credentials are replaced in them."""
 _DRAW = {"card": StandIns.number, "phone": StandIns.number, "custom": StandIns.pieces}
+_SYNTAX = '\\"/\n\r\t\b\f\0'
+"""What short escapes stand for. Even a key of nothing but punctuation keeps these."""
 _JSON_WORDS = re.compile(r"[:,\[]\s*+(?:(true|false|null)|-?[\d.]++([eE])[+-]?\d++)(?=\s*+[,\]}])")
 
 
@@ -91,7 +93,7 @@ def _edits(
     for start, end, kind in found:
         places = [place for place in range(start, end) if plain[place].isalnum()]
         if not places and kind == "key":
-            edits |= dict.fromkeys(range(start, end), "_")
+            edits |= {place: "_" for place in range(start, end) if plain[place] not in _SYNTAX}
         if all(place in edits for place in places):
             continue
         old = [plain[place] for place in places]

@@ -231,6 +231,14 @@ def test_a_placeholder_key_does_not_mangle_text(secret):
     assert (call.answer.text, call.messages) == (text, asking(text)["messages"])
 
 
+@pytest.mark.parametrize("secret", ["\\", '"', "/", "@"])
+def test_a_credential_that_is_an_escape_does_not_undo_the_rest(secret):
+    reply = rb"\ \" \/ %40 \u0040 "
+    call = capture(reply, asking(EMAIL), status_code=400, secrets=(secret,))
+    assert shape(call.messages[0]["content"]) == shape(EMAIL)
+    assert call.messages[0]["content"] != EMAIL
+
+
 def test_redaction_can_be_turned_off():
     assert capture(body(EMAIL), privacy={"redact": False}).answer.text == EMAIL
 
