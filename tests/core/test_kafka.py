@@ -136,7 +136,7 @@ async def test_records_pass_over_tls_and_sasl(secured, way):
 
 async def test_a_wrong_password_is_named_and_not_shown(secured):
     async with reach(secured, "LOGIN", kafka_username="app", kafka_password="hunter2") as broker:
-        with pytest.raises(BrokerUnavailable, match="(?i)authentication") as caught:
+        with pytest.raises(BrokerUnavailable, match=r"(?i)authentication") as caught:
             await broker.publish("calls", [Envelope("a", b"")])
     assert "hunter2" not in str(caught.value)
 
@@ -144,5 +144,5 @@ async def test_a_wrong_password_is_named_and_not_shown(secured):
 async def test_a_certificate_from_an_unknown_authority_is_refused(secured):
     login = {"kafka_username": "app", "kafka_password": "right"}
     async with reach(secured, "LOGIN", kafka_tls=True, kafka_ca_file=None, **login) as broker:
-        with pytest.raises(BrokerUnavailable, match="(?i)certificate"):
+        with pytest.raises(BrokerUnavailable, match=r"(?i)certificate"):
             await broker.publish("calls", [Envelope("a", b"")])

@@ -9,10 +9,9 @@ from tests.support.upstream import completion
 
 
 def test_the_public_names_are_these_and_all_load():
-    assert {name: getattr(sidelight, name).__name__ for name in sidelight.__all__} == {
-        name: name
-        for name in "Audit Call Finding Report Settings SidelightError Verdict audit audit_async".split()  # noqa: SIM905
-    }
+    assert " ".join(getattr(sidelight, name).__name__ for name in sidelight.__all__) == (
+        "Audit Call Finding Report Settings SidelightError Verdict audit audit_async"
+    )
 
 
 def test_the_example_in_the_docstring():

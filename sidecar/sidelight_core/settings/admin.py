@@ -13,6 +13,12 @@ class AdminSettings(BaseModel):
     admin_token: SecretStr | None = Field(
         None, description="Guards the API and the pages. Beyond loopback they need one."
     )
+    trace_url: str | None = Field(
+        None,
+        pattern=r"^https?://.*\{trace_id\}",
+        description="Where the pages link a call's trace, such as "
+        "`http://localhost:16686/trace/{trace_id}`.",
+    )
     label_limit: int = Field(
         100,
         ge=1,

@@ -42,7 +42,7 @@ class Database:
     def __init__(self, url: URL) -> None:
         self._url = url
         self._engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
-        self._migrated = False
+        self._migrated = self._closed = False
         self._threads = Threads(8)
 
     @classmethod
@@ -100,7 +100,8 @@ class Database:
             raise StoreUnavailable(f"the store ({self.location}) does not answer") from None
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._closed = True
+        self._engine.pool.dispose()
 
     def __enter__(self) -> Self:
         return self
@@ -123,6 +124,9 @@ class Database:
             raise self._unavailable(error.orig) from None
         except (exc.TimeoutError, OSError) as error:
             raise self._unavailable(error) from None
+        finally:
+            if self._closed:  # This thread outlived the task that waited for it.
+                self._engine.pool.dispose()
 
     def _unavailable(self, cause: object) -> StoreUnavailable:
         first_line = str(cause).partition("\n")[0]
