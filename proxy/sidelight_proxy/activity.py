@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sized
 from email.utils import parsedate_to_datetime
 
-from sidelight_core.broker.base import Broker, BrokerUnavailable, Envelope, RecordRejected
+from sidelight_core.broker.base import Broker, Envelope
 from sidelight_core.records import Activity
 
 INTERVAL_SECONDS = 1.0
@@ -58,7 +58,7 @@ class ActivityNotices:
             # Only a regular notice ends a busy spell, or each of many short calls would begin one.
             self._idle = not notice.open_calls and not self._urgent.is_set()
             self._urgent.clear()
-            with contextlib.suppress(BrokerUnavailable, RecordRejected):
+            with contextlib.suppress(Exception):
                 envelope = Envelope(notice.proxy_id, notice.to_bytes())
                 await self._broker.publish("activity", [envelope])
             await asyncio.sleep(SHORTEST_GAP_SECONDS)

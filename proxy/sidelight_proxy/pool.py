@@ -59,7 +59,7 @@ class UpstreamLink(ResponseHandler):
 class Pool(TCPConnector):
     def __init__(self, tls: ssl.SSLContext | bool) -> None:
         super().__init__(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=tls)
-        self._factory = functools.partial(UpstreamLink, self, self._loop)
+        self._factory = functools.partial(UpstreamLink, self, self._loop)  # type: ignore[assignment]
         self._forget_at = 0.0
 
     async def connect(

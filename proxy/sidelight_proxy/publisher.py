@@ -1,7 +1,7 @@
 """Taking records to the broker: straight while it answers in time, else by way of the spool.
 
-No record stays in memory alone for much longer than `LINGER_SECONDS + PATIENCE_SECONDS`, so that
-is all a killed process loses.
+A record waits out the patience for the batch ahead, the linger and the patience for its own batch,
+at most. Together they are under a second, and that is all a killed process loses.
 """
 
 import asyncio

@@ -156,7 +156,7 @@ def _exchange(call: Relay) -> Exchange:
         response_encoding=_header(call.reply_headers),
         response_body=call.reply.take(),
         outcome=call.outcome,
-        error=call.failure and call.failure.message,
+        error=call.failure.message if call.failure else None,
         timing=Timing(
             started_at=call.started_at,
             first_byte_seconds=call.first_byte_seconds,

@@ -44,7 +44,7 @@ class RequestBody:
         self._receive = receive
         self._link = link
         self.copy = copy
-        self.start = b""
+        self.start: bytes | None = None
         """The first chunk until there is a second; it outlives a copy that found no memory."""
         self.reads = 0
         self.complete = False
@@ -62,7 +62,7 @@ class RequestBody:
         if message["type"] != "http.request":
             raise ConnectionAbortedError
         chunk = message["body"]
-        self.start = b"" if self.reads else chunk
+        self.start = None if self.reads else chunk
         self.reads += 1
         self.copy.add(chunk)
         if not message["more_body"]:
@@ -84,6 +84,7 @@ class Relay:
         self._clock_at_start = time.monotonic()
         self._interrupted = False
         self._replying = False
+        self._own_headers: list[Header] | None = None
         self._chunks = 0
         self._last_chunk = b""
         self._progress_seen = (-1, 0.0)
@@ -133,6 +134,9 @@ class Relay:
 
     def check_progress(self, now: float, client_timeout: float, upstream_timeout: float) -> None:
         """Called now and then for every open call, which is cheaper than a timer per chunk."""
+        if self.body.complete:
+            # Most calls are not sampled, and need not hold their prompt while the model thinks.
+            self._sample()
         progress = self.body.reads + self._chunks
         seen, since = self._progress_seen
         # The link itself times a client that does not read.
@@ -156,10 +160,12 @@ class Relay:
             self.task.cancel()
 
     def _sample(self) -> list[Header]:
-        """Decide, as late as possible since the model may be named last. Returns our headers."""
+        """Decide once, and late, since the model may be named last. Returns our headers."""
+        if self._own_headers is not None:
+            return self._own_headers
         request, body = self.request, self.body
         self.model = model_in(body.start or bytes(body.copy.data))
-        body.start = b""
+        body.start = None
         if request.endpoint:
             self.sampling = self._route.sampler.pick(
                 request.app,
@@ -172,7 +178,8 @@ class Relay:
             body.copy.release()
         else:
             self.reply = Copy(self._route.allowance, self._route.capture_limit)
-        return [(CALL_ID, self.id.encode())] if self.sampling else []
+        self._own_headers = [(CALL_ID, self.id.encode())] if self.sampling else []
+        return self._own_headers
 
     async def _deliver(self, response: aiohttp.ClientResponse) -> None:
         if not 200 <= response.status <= 599:

@@ -60,7 +60,7 @@ class Spool:
         """Bytes in the folder, from all proxies, when last looked at."""
 
     def append(self, envelopes: Sequence[Envelope]) -> None:
-        claim = self._newest and self._claim(self._newest)
+        claim = self._claim(self._newest) if self._newest else None
         if claim and not self._has_room(claim):
             self.finish(claim, delete=False)
             claim = None

@@ -53,7 +53,7 @@ async def test_records_wait_on_disk_and_are_then_delivered_once(upstream, settin
     async with live_proxy(upstream.url, wrap_broker=outage) as rig:
         for _ in range(2):
             sent += await send(rig, 3)
-            await eventually(lambda: spooled(settings) == len(sent))
+            await eventually(lambda count=len(sent): spooled(settings) == count)
         await eventually(lambda: rig.metric("spool_bytes") > 0)
         outage.state = "up"
         sent += await send(rig, 3)

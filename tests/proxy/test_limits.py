@@ -51,6 +51,20 @@ async def test_copies_share_one_allowance_and_give_it_back(upstream):
         assert len(await rig.records(4)) == 4
 
 
+async def test_an_unsampled_call_gives_up_its_copy_while_it_waits(upstream):
+    upstream.script = lambda turn: turn.hang()
+    async with live_proxy(upstream.url, capture_memory_mb=0.005) as rig:
+        async with rig.connection(post(bytes(3000), headers="x-sidelight-sample: never\r\n")):
+            await eventually(lambda: upstream.requests)
+            upstream.script = reply(completion())
+
+            async def a_sample_fits():
+                await rig.chat(pad="x" * 3000)
+                return rig.metric("records_published_total")
+
+            await eventually(a_sample_fits, seconds=30)
+
+
 async def test_bodies_that_cannot_be_read_are_relayed_and_block_no_other(rig, upstream):
     deep = b'{"messages": ' + b"[" * 2000 + b"]" * 2000 + b"}"
     assert (await rig.client.post(CHAT, content=deep)).status_code == 200
@@ -98,10 +112,10 @@ async def test_invented_model_names_take_a_bounded_number_of_series(upstream):
 
     async with live_proxy(upstream.url, sample_rate=0) as rig:
         upstream.script = reply(b"<end>", 404)
-        await asyncio.gather(*(call_each(f"typo-{n}-{m}" for m in range(30)) for n in range(8)))
+        await asyncio.gather(*(call_each([f"typo-{n}-{m}" for m in range(30)]) for n in range(8)))
         assert len(models()) <= 11
         upstream.script = reply(b"<end>")
-        await asyncio.gather(*(call_each(f"real-{n}-{m}" for m in range(30)) for n in range(8)))
+        await asyncio.gather(*(call_each([f"real-{n}-{m}" for m in range(30)]) for n in range(8)))
         assert len([name for name in models() if name.startswith("real")]) == 100
         assert len(models()) <= 111
         assert rig.metric("calls_total") == 480
