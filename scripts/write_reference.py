@@ -1,4 +1,4 @@
-"""Writes docs/settings.md and docs/metrics.md from the code. A test checks that they are current."""
+"""Writes docs/settings.md and docs/metrics.md from the code. A test keeps them current."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ other users of a machine can read a process's flags. The `OTEL_*` variables are 
 METRICS_HEAD = """\
 # Metrics
 
-Each process serves its own metrics at `/metrics` on its admin port, so scrape every replica and sum.
+Each process serves its own metrics at `/metrics` on its admin port, so scrape every replica.
 Verdicts, findings and confidence carry exemplars (`trace_id`, `call_id`), which Prometheus keeps
 when started with `--enable-feature=exemplar-storage`.
 
@@ -34,15 +34,15 @@ The share of checked calls that were flagged:
 
 ```promql
   sum by (app) (rate(sidelight_verdicts_total{signal="hallucination", status="flagged"}[1h]))
-/ sum by (app) (rate(sidelight_verdicts_total{signal="hallucination", status=~"flagged|passed"}[1h]))
+/ sum by (app) (rate(sidelight_verdicts_total{signal="hallucination",status=~"flagged|passed"}[1h]))
 ```
 
-That share is not the hallucination rate, since detectors err; [rates.md](rates.md) has the estimate.
+That share is not the hallucination rate, since detectors err: see [rates.md](rates.md).
 
 Clients choose `app`, `model` and `prompt_version`, so a process exports at most `LABEL_LIMIT` apps,
-as many pairs of app and model, and 20 prompt versions a pair (three times `LABEL_LIMIT` in all). The
-rest count as `other`. A value idle for six hours gives its place to a new one, and names seen only
-on failed calls share ten places of their own.
+as many pairs of app and model, and 20 prompt versions a pair (three times `LABEL_LIMIT` in all).
+The rest count as `other`. A value idle for six hours gives its place to a new one, and names seen
+only on failed calls share ten places of their own.
 
 `scripts/write_reference.py` writes this page.
 

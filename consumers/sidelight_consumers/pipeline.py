@@ -1,13 +1,13 @@
 """The one way to get from a call to its report."""
 
-from collections.abc import Collection
+import asyncio
+from collections.abc import Collection, Sequence
 from contextlib import AsyncExitStack
 from typing import Self
 
 from sidelight_consumers.audits.registry import check_names, depth_of_audits
 from sidelight_consumers.local import LocalAudits, LocalWorkers
 from sidelight_consumers.models import Models
-from sidelight_consumers.remote import run_remote
 from sidelight_core.records import Call
 from sidelight_core.reports import DEPTHS, Depth, Report
 from sidelight_core.settings import Settings
@@ -54,13 +54,25 @@ class Auditor:
 
     async def audit(self, call: Call, models: Models | None = None) -> Report:
         """`models` is needed only where `remote_audits` is not empty."""
-        if isinstance(self._local, LocalWorkers):
-            results = await self._local.run(call)
-        else:
-            results = list(self._local((call, 0)))
-        report = Report.of(call, results)
+        [report] = await self.audit_all([call], models)
+        return report
+
+    async def audit_all(self, calls: Sequence[Call], models: Models | None = None) -> list[Report]:
+        """Calls audited together share the workers, and a judge request where that is allowed."""
+        reports = await asyncio.gather(*map(self._audit_locally, calls))
         if not self.remote_audits:
-            return report
+            return reports
+        from sidelight_consumers.judging.packing import run_packed
+
         assert models is not None
-        remote = await run_remote(self.remote_audits, call, report, models, self._settings)
-        return Report.of(call, [*results, *remote])
+        audited = list(zip(calls, reports, strict=True))
+        remote = await run_packed(self.remote_audits, audited, models, self._settings)
+        return [
+            Report.of(call, [*report.audits, *more])
+            for (call, report), more in zip(audited, remote, strict=True)
+        ]
+
+    async def _audit_locally(self, call: Call) -> Report:
+        if isinstance(self._local, LocalWorkers):
+            return Report.of(call, await self._local.run(call))
+        return Report.of(call, self._local((call, 0)))

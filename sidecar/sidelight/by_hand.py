@@ -1,6 +1,6 @@
 """The pipeline as commands and the API run it: at any depth, spending from the shared budget."""
 
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -25,8 +25,12 @@ class HandAuditor:
 
     async def audit(self, call: Call) -> tuple[Call, Report]:
         """The call as it was audited, which is redacted if it may leave this machine."""
-        call = self.redactor.call(call) if self.redactor else call
-        return call, await self.auditor.audit(call, self.models)
+        [audited] = await self.audit_all([call])
+        return audited
+
+    async def audit_all(self, calls: Sequence[Call]) -> list[tuple[Call, Report]]:
+        calls = [self.redactor.call(call) for call in calls] if self.redactor else calls
+        return list(zip(calls, await self.auditor.audit_all(calls, self.models), strict=True))
 
     async def cost(self, calls: int | None) -> str | None:
         """What to tell the user before any request is sent."""

@@ -1,9 +1,9 @@
 """Auditing a file's rows in order, and printing each report as it comes."""
 
-import asyncio
 import sys
-from collections import Counter, deque
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from rich.console import Console
@@ -34,31 +34,26 @@ class FileAudit:
         async with auditing(settings, depth, only, on_wait=self._notice) as auditor:
             if cost := await auditor.cost(total):
                 self._notice(cost)
-            # Requests are spent in the file's order; local workers are kept busy.
-            ahead = 0 if auditor.models else settings.audit_workers
-            waiting: deque[asyncio.Task[tuple[Call, Report]]] = deque()
+            at_once = settings.judge_pack if auditor.models else settings.audit_workers
+            calls = self._calls(file)
             with self._progress() as progress:
                 bar = progress.add_task("Auditing", total=total)
-                try:
-                    for row in read_rows(file):
-                        if isinstance(row, BadRow):
-                            self.bad_rows += 1
-                            self._notice(f"sidelight: {file} {row}")
-                        else:
-                            waiting.append(asyncio.create_task(auditor.audit(row.call)))
-                        while len(waiting) > ahead:
-                            self._show(*await waiting.popleft())
-                        progress.update(bar, completed=self._audited + self.bad_rows)
-                    while waiting:
-                        self._show(*await waiting.popleft())
-                finally:
-                    for task in waiting:
-                        task.cancel()
-                    await asyncio.gather(*waiting, return_exceptions=True)
+                while batch := list(islice(calls, at_once)):
+                    for call, report in await auditor.audit_all(batch):
+                        self._show(call, report)
+                    progress.update(bar, completed=self._audited + self.bad_rows)
         if not self._audited and not self.bad_rows:
             self._notice(f"{file} has no rows.")
         elif self._audited and not self._as_json:
             self._summarise()
+
+    def _calls(self, file: Path) -> Iterator[Call]:
+        for row in read_rows(file):
+            if isinstance(row, BadRow):
+                self.bad_rows += 1
+                self._notice(f"sidelight: {file} {row}")
+            else:
+                yield row.call
 
     def _progress(self) -> Progress:
         json_on_screen = self._as_json and self._output.is_terminal
