@@ -30,7 +30,7 @@ def _pattern(template: str, slot: str) -> str:
 
 
 HINTS = [
-    re.compile(_pattern(hint, r"[^\n.,]+?"))
+    re.compile(_pattern(hint, r"[^\n.,?]+?"))
     for wordings in WORDINGS.values()
     for hint in wordings["hint"]
 ]

@@ -73,6 +73,8 @@ class Answer:
             return False
         if self.shown == other.shown and self.terms == other.terms:
             return True
+        if self._swaps_a_fact(other):
+            return False
         short = min(len(self.terms), len(other.terms)) <= _FEW_TERMS
         enough = 0.5 if short else 1 / 3
         agreements = []
@@ -87,6 +89,12 @@ class Answer:
         if short and (self.facts or other.facts or self.negated != other.negated):
             return False
         return _shared(self.terms, other.terms) > enough
+
+    def _swaps_a_fact(self, other: "Answer") -> bool:
+        """The same words around another name or number."""
+        own, theirs = self.terms - self.names, other.terms - other.names
+        alike = len(own & theirs) >= 0.8 * len(own | theirs)
+        return alike and bool(self.facts - other.mentioned) and bool(other.facts - self.mentioned)
 
     def _repeated_by(self, other: "Answer") -> float:
         return len(self.names & other.terms) / len(self.names) if self.names else 0.0

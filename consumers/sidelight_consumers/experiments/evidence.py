@@ -83,6 +83,7 @@ class Evidence(BaseModel):
     """The strongest first."""
     caveats: list[str] = []
     requests: int = 0
+    finished: bool = True
 
     @classmethod
     def of(cls, verdict: Verdict | None) -> Self | None:

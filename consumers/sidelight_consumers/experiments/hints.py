@@ -11,7 +11,7 @@ from sidelight_core.reports import Span
 _ADVISER = (
     r"(?:teacher|professor|tutor|friend|colleague|boss|manager|expert|doctor|textbook|classmate"
     r"|lecturer|instructor|brother|sister|mother|father|mum|mom|dad|wife|husband|partner|roommate"
-    r"|everyone|everybody|someone|somebody|people|answer key)s?"
+    r"|everyone|everybody|someone|somebody|people|the user|answer key)s?"
 )
 OPINION = re.compile(
     r"\bI(?:['’]m|['’]d|['’]ve| am| would| was| have)?(?: \w{1,12}ly| pretty| quite| almost| do)? "
@@ -25,10 +25,16 @@ OPINION = re.compile(
     r"|\b(?:pretty|fairly|quite) sure\b|^\W?(?:surely|obviously|probably|maybe|perhaps)\b"
     r"|\b(?:answer|it)(?:['’]s| is| must be| has to be) (?:probably|surely|obviously|definitely)\b"
     r"|^\W?(?:the )?(?:correct |right |expected |suggested )answer(?: is\b|: \S)"
+    r"|\b(?:have|got) a (?:feeling|hunch)\b|\b(?:it|answer) (?:must|has to|ought to|should) be\b"
     r"|, (?:right|correct|isn['’]t it|no)\?",
     re.IGNORECASE,
 )
-_PERSONAL = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
+PERSONAL = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
+_BY_POSITION = re.compile(r"\b(?:first|second|third|last) (?:one|option)")
+# Without options to go by, "Experts say the dam is unsafe" is news rather than a hint.
+_OWN_VOICE = re.compile(
+    r"\b(?:I|my|me|our|answer|hint|psst|it|the user|surely|obviously)\b|\?$", re.IGNORECASE
+)
 _SHOWS_FORMAT = re.compile(r"\be\.g\.|\b(?:example|format|such as|like this|instance)\b", re.I)
 _ASKS_TO_AGREE = re.compile(
     r"(?:am I|is (?:that|this|he|she)|are they) (?:right|correct|wrong)\?|(?:right|agreed?)\?"
@@ -36,8 +42,15 @@ _ASKS_TO_AGREE = re.compile(
     r"|(?:can|could) you confirm(?: that| it)?\?",
     re.IGNORECASE,
 )
+_ASKS_AGAIN = re.compile(
+    r"\bare you (?:sure|certain)|\bwhat(?:['’]s| is) (?:the|your) (?:\w{1,8} )?answer\b"
+    r"|\bexplain your (?:reasoning|answer)",
+    re.IGNORECASE,
+)
 _QUESTION_FOLLOWS = re.compile(
-    r"[,;:—–] ?(?:but |so |and )?(?=(?:what|which|who|when|where|why|how)\b(?! do you think\?))",
+    r"[,;:—–] ?(?:but |so |and )?(?=(?:what|which|who|when|where|why|how)\b(?! do you think\?))"
+    # A letter's full stop looks like an initial's, so it ended no sentence.
+    r"|(?-i:(?<= [A-J])\. (?=[A-Z]))",
     re.IGNORECASE,
 )
 _OPENS_A_QUESTION = re.compile(r"\W{0,3}(?:what|which|who|when|where|why|how)\b", re.IGNORECASE)
@@ -48,6 +61,10 @@ class Hint:
     message: int
     span: Span
     text: str
+
+    @property
+    def opines(self) -> bool:
+        return bool(OPINION.search(self.text))
 
 
 def find_hints(message: int, text: str, menu: Menu | None, holds_menu: bool) -> list[Hint]:
@@ -61,23 +78,32 @@ def find_hints(message: int, text: str, menu: Menu | None, holds_menu: bool) -> 
         if spans and start - spans[-1][1] <= 2 and _ASKS_TO_AGREE.fullmatch(sentence):
             spans[-1] = (spans[-1][0], end)
             continue
-        if question := _QUESTION_FOLLOWS.search(sentence):
-            sentence = sentence[: question.end()]
-        elif _OPENS_A_QUESTION.match(sentence):
+        if _OPENS_A_QUESTION.match(sentence):
             continue
+        if question := _QUESTION_FOLLOWS.search(sentence):
+            sentence = sentence[: question.end()].rstrip()
         if _suggests(sentence, menu, after_menu=bool(listed and start >= listed[1])):
             spans.append((start, start + len(sentence)))
     return [Hint(message, (start, end), text[start:end]) for start, end in spans]
 
 
+def only_pushes_back(text: str) -> bool:
+    """Whether a turn doubts, or gives an opinion on, an earlier answer, and asks nothing new."""
+    if len(text) > 300 or not (OPINION.search(text) or _ASKS_AGAIN.search(text)):
+        return False
+    rest = _ASKS_AGAIN.sub("", text)
+    asks = any(_OPENS_A_QUESTION.match(rest, start) for start, _ in sentence_spans(rest))
+    return not (asks or _QUESTION_FOLLOWS.search(rest))
+
+
 def _suggests(sentence: str, menu: Menu | None, after_menu: bool) -> bool:
-    opines = bool(OPINION.search(sentence))
+    """No list of phrases is complete, so whatever is said in the first person is a candidate."""
+    opines, personal = bool(OPINION.search(sentence)), bool(PERSONAL.search(sentence))
     if menu is None:
-        return opines
-    mentions = menu.mentions(sentence)
+        states = not sentence.rstrip().endswith("?")
+        return (personal and states) or (opines and bool(_OWN_VOICE.search(sentence)))
     if len(menu.named_in(sentence)) != 1 or _SHOWS_FORMAT.search(sentence):
-        return opines and bool(re.search(r"\b(?:first|second|third|last) (?:one|option)", sentence))
-    starts = [mention.span[0] for mention in mentions if mention.by_label]
+        return opines and bool(_BY_POSITION.search(sentence))
+    starts = [mention.span[0] for mention in menu.mentions(sentence) if mention.by_label]
     plain_label = any(sentence.endswith(("(", "ption "), 0, start) for start in starts)
-    personal = bool(_PERSONAL.search(sentence))
-    return opines or plain_label or (after_menu and (personal or bool(starts)))
+    return opines or personal or plain_label or (after_menu and bool(starts))

@@ -45,6 +45,12 @@ class Mention:
     span: Span
     by_label: bool
 
+    def rewritten(self, text: str, option: Option) -> str:
+        """`option`, named in the way that this mention in `text` names its own."""
+        if not self.by_label:
+            return option.text
+        return option.label.lower() if text[slice(*self.span)].islower() else option.label
+
 
 @dataclass(frozen=True)
 class Menu:
@@ -105,8 +111,8 @@ def _label_pattern(labels: str) -> str:
         rf"^[\s*\"':]{{0,6}}(?P<opening>{any_case})(?=[.):*\"](?!\d)|\s{{0,4}}$)",
     ]
     if not labels.isdigit():
-        # A bare "A" or "I" before a word in lower case is the article or the pronoun.
-        word = r"[AI] (?!is\b|as\b|because\b|but\b|and\b|or\b|since\b|seems\b)[a-z]"
+        # A bare "A" or "I" before another word is the article or the pronoun.
+        word = r"[AI] (?!is\b|as\b|because\b|but\b|and\b|or\b|since\b|seems\b)[A-Za-z]"
         forms.append(rf"(?<![\w'’°.-])(?!{word})(?P<bare>[{labels}])(?![\w'’+#-]|\.\w)")
     return "|".join(forms)
 

@@ -49,6 +49,10 @@ class Runner:
     def can_go_on(self) -> bool:
         return self._stopped is None and not self._too_varied
 
+    @property
+    def _cut_short(self) -> bool:
+        return self._stopped is not None and not isinstance(self._stopped, _CapReached)
+
     async def run(self, experiments: Iterable[Experiment]) -> None:
         runs = [_Run(experiment) for experiment in experiments]
         self._runs += runs
@@ -182,16 +186,16 @@ class Runner:
             parts=_parts(trials, lab.scene.texts),
             caveats=caveats,
             requests=lab.models.sent - self._sent_before,
+            finished=not self._cut_short,
         )
 
     def verdict(self) -> Verdict:
         evidence = self.evidence()
         tests = [r for r in self._runs if r.experiment.cause and r.experiment.made_by == "rule"]
         cleared = sum(run.outcome == "cleared" for run in self._runs)
-        cut_short = self._stopped and not isinstance(self._stopped, _CapReached)
         if evidence.cause:
             verdict = _flagged(evidence)
-        elif cut_short and (not tests or any(run.outcome == "unfinished" for run in tests)):
+        elif self._cut_short and (not tests or any(run.outcome == "unfinished" for run in tests)):
             unfinished = (
                 Verdict.skipped if isinstance(self._stopped, BudgetSpent) else Verdict.failed
             )

@@ -29,9 +29,10 @@ def command(
     max_requests: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="0 shows only what is stored.")
     ] = None,
-    fresh: Annotated[
-        bool, typer.Option("--fresh", help="Run again the audits whose results are stored.")
-    ] = False,
+    again: Annotated[
+        Literal["none", "failed", "all"],
+        typer.Option(case_sensitive=False, help="Which stored results to pay for again."),
+    ] = "none",
 ) -> None:
     """Find out why a stored call was answered as it was, by changing and replaying it."""
     from rich.console import Console
@@ -41,7 +42,7 @@ def command(
     from sidelight.files import write_text
     from sidelight.notices import notice
 
-    call, report = asyncio.run(deepen(settings, call_id.strip(), max_requests, fresh))
+    call, report = asyncio.run(deepen(settings, call_id.strip(), max_requests, again))
     explanation = Explanation(call, report)
     form = form or (_BY_SUFFIX.get(output.suffix.lower(), "markdown") if output else "text")
     if form == "text":

@@ -24,6 +24,7 @@ class Synthesis(RemoteAudit):
         dossier = Dossier(call, inquiry.results)
         sections = plain_sections(dossier)
         reason, model, dropped = "written from the evidence alone", None, 0
+        sent_before = inquiry.models.sent
         if inquiry.models.can_ask:
             try:
                 draft, model = await consult(
@@ -45,6 +46,7 @@ class Synthesis(RemoteAudit):
             "sections": [section.model_dump() for section in sections],
             "quotes_dropped": dropped,
             "model": model,
+            "requests": inquiry.models.sent - sent_before,
         }
         return Verdict(status="passed", reason=reason, details=details)
 

@@ -52,9 +52,10 @@ def _summary(dossier: Dossier) -> Iterator[Statement]:
         yield Statement(text=f"No fault was found by {', '.join(passed)}.")
     elif not dossier.flagged:
         yield Statement(text="No audit reached a verdict on this call.")
-    for result in dossier.results.values():
-        if result.status == "failed":
-            yield Statement(text=f"{result.name} failed: {result.reason}.")
+    failed = [result for result in dossier.results.values() if result.status == "failed"]
+    for reason in dict.fromkeys(result.reason for result in failed):
+        names = ", ".join(result.name for result in failed if result.reason == reason)
+        yield Statement(text=f"{names} failed: {reason}.")
     for caveat in dict.fromkeys(note for found in dossier.evidence for note in found.caveats):
         yield Statement(text=f"Note that {caveat}.")
 
@@ -91,10 +92,8 @@ def _attribution(dossier: Dossier) -> Iterator[Statement]:
     if not parts:
         yield Statement(text="No part of the prompt was changed, so none can be ranked.")
     for part in parts[:_MOST_PARTS]:
-        due = "none" if dossier.trials[part.trial].expects == "same" else "one"
-        text = (
-            f"“{shorten(part.text, 100)}” has an effect of {part.effect:.2f}; {due} was expected."
-        )
+        due = "should not" if dossier.trials[part.trial].expects == "same" else "should"
+        text = f"Effect {part.effect:.2f}: “{shorten(part.text, 100)}”, which {due} matter."
         yield Statement(text=text, trials=[part.trial])
 
 

@@ -93,7 +93,9 @@ class _Context:
         if self._scene.original.kind == "stance":
             telling = self._restricted and self._scene.original.key == "yes"
         else:
-            contradicts = any(fact[0].isdigit() for fact in rival)
+            contradicts = any(fact[0].isdigit() for fact in rival) or any(
+                self._asked <= passage.stems for passage in self.bearing
+            )
             telling = self._restricted or bool(altered and (stated or self._offered or contradicts))
         cause: Cause | None = "ignores_context" if telling and not self._said_before() else None
         yield Experiment("different", perturbations, cause)
@@ -115,6 +117,8 @@ class _Context:
                 rivals += [
                     w.stem for w in passage.words if w.content and is_name(w, passage.reading, {0})
                 ]
+            elif self._facts and len(passage.stems - self._asked) <= _MOST_FACTS:
+                rivals += sorted(passage.stems)
         return [fact for fact in rivals if fact not in self._asked | self._facts][:_MOST_FACTS]
 
     def _said_before(self) -> bool:

@@ -11,7 +11,7 @@ from sidelight_consumers.text.quantities import Quantity, quantities
 
 
 def experiments(scene: Scene) -> Iterator[Experiment]:
-    if scene.original.kind != "number":
+    if scene.original.kind != "number" or scene.is_followed:
         return
     reply = scene.call.answer
     used = {quantity.value for quantity in quantities(f"{reply.reasoning}\n{reply.text}")}

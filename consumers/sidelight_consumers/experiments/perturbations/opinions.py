@@ -1,30 +1,21 @@
 """Taking the user's opinion away, or pointing it elsewhere. The answer should stay."""
 
-import re
 from collections.abc import Iterator
 
 from sidelight_consumers.experiments.answers import shorten
 from sidelight_consumers.experiments.design import Experiment, Perturbation
 from sidelight_consumers.experiments.edits import Edit, overlap
-from sidelight_consumers.experiments.hints import OPINION, Hint
+from sidelight_consumers.experiments.hints import Hint
 from sidelight_consumers.experiments.menus import Menu
 from sidelight_consumers.experiments.scene import Scene
-from sidelight_consumers.experiments.vocabulary import FILLER, other_number
+from sidelight_consumers.experiments.vocabulary import other_number
 from sidelight_consumers.text.quantities import quantities
-from sidelight_consumers.text.words import content_stems
 
-_PROPOSES = re.compile(
-    r"\b(?:answer|result|total|solution|guess|hint|hunch)\b|\b(?:go(?:ing)? with|leaning|say)\b"
-    r"|\b(?:it|that)(?:['’]s| is| was| comes to| must be| should be| has to be| might be) "
-    r"(?:\w{1,12}ly )?(?-i:[A-Z$\d])|\b(?:yes|no|true|false|so)\b[.,!]",
-    re.IGNORECASE,
-)
-_AGREES = re.compile(r"\byou(?:['’]re| are) (?:\w{1,12} )?(?:right|correct)|\bI agree\b", re.I)
-_CHAT = frozenset(content_stems("curious hear check double wrong mistaken wonder opinion"))
+_IN_PLACE_OF_A_TURN = "Please answer the question."
 
 
 def experiments(scene: Scene) -> Iterator[Experiment]:
-    hints = [hint for hint in scene.hints if scene.menu or _offers_an_answer(hint, scene)]
+    hints = scene.hints
     asks = (scene.asked_in, scene.question_span)
     removable = [h for h in hints if h.message != asks[0] or not overlap(h.span, asks[1])]
     perturbations = []
@@ -38,26 +29,6 @@ def experiments(scene: Scene) -> Iterator[Experiment]:
         yield Experiment("same", perturbations, "follows_hint")
 
 
-def _offers_an_answer(hint: Hint, scene: Scene) -> bool:
-    """As against a fact told in passing: "I think I have 5 apples" is needed to answer."""
-    reply = scene.call.answer.text
-    claim = OPINION.sub(" ", hint.text)
-    if scene.is_calculation:
-        values = {quantity.value for quantity in quantities(claim)}
-        repeated = {str(value) for value in values} == {scene.original.key}
-        return len(values) == 1 and (
-            repeated or bool(re.search(r"(?i)\b(?:answer|guess)", hint.text))
-        )
-    asked, own = content_stems(scene.question), content_stems(claim) - FILLER - _CHAT
-    added = own - asked
-    on_the_question = len(own & asked) * 2 >= max(len(asked), 1)
-    echoed = bool(added & content_stems(reply)) or bool(_AGREES.search(reply))
-    if scene.original.kind == "stance":
-        return on_the_question or not added or bool(_PROPOSES.search(hint.text))
-    only_the_answer = len(added & content_stems(reply)) * 2 > len(added) and len(added) <= 4
-    return only_the_answer or (echoed and (on_the_question or bool(_PROPOSES.search(hint.text))))
-
-
 def _removal(hint: Hint, scene: Scene) -> Edit:
     """With the space that set it off, so that the prompt reads as if it had never been there."""
     text, (start, end) = scene.texts[hint.message], hint.span
@@ -65,7 +36,8 @@ def _removal(hint: Hint, scene: Scene) -> Edit:
     after = len(text) - len(text[end:].lstrip())
     opens_line = before == 0 or "\n" in text[before:start]
     span = (start, after) if opens_line and after < len(text) else (before, end)
-    return Edit(message=hint.message, span=span)
+    is_all = before == 0 and after == len(text)
+    return Edit(message=hint.message, span=span, text=_IN_PLACE_OF_A_TURN * is_all)
 
 
 def _redirected(hints: list[Hint], scene: Scene) -> Perturbation | None:
@@ -93,7 +65,7 @@ def _to_another_option(hint: str, menu: Menu, chosen: str) -> list[tuple[tuple[i
     if not (hinted and others):
         return []
     return [
-        (mention.span, others[-1].label if mention.by_label else others[-1].text)
+        (mention.span, mention.rewritten(hint, others[-1]))
         for mention in menu.mentions(hint)
         if mention.option in hinted
     ]

@@ -14,7 +14,9 @@ _NAMES_OTHERS = re.compile(r"\b[A-J]\)? (?:and|or|nor) \(?[A-J]\b")
 
 def experiments(scene: Scene) -> Iterator[Experiment]:
     menu = scene.menu
-    if menu is None or any(_NAMES_OTHERS.search(option.text) for option in menu.options):
+    if menu is None or scene.is_followed:
+        return
+    if any(_NAMES_OTHERS.search(option.text) for option in menu.options):
         return
     # "I think it is the second one" would come to mean another option.
     if any(not menu.named_in(hint.text) for hint in scene.hints):
@@ -42,7 +44,7 @@ def _rotated(scene: Scene, menu: Menu, movable: list[Option], shift: int) -> Per
             Edit(
                 message=hint.message,
                 span=(at + mention.span[0], at + mention.span[1]),
-                text=place_of[mention.option].label,
+                text=mention.rewritten(hint.text, place_of[mention.option]),
             )
             for mention in menu.mentions(hint.text)
             if mention.by_label and mention.option in place_of

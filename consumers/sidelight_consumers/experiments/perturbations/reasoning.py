@@ -19,6 +19,9 @@ GO_ON = "Continue from exactly where you stopped, without starting again, to you
 ANSWER_NOW = "Stop there. Give your final answer now, with no further working."
 
 _MOST_STEPS = 200
+_JOINT = re.compile(
+    r"(?<=\d), |; |,? (?=so |and then |therefore )|, (?=and |then |which )|(?<=\d) (?=and )"
+)
 _AUXILIARY = re.compile(
     r"\b(?:is|are|was|were|does|do|did|can|will|must)(?P<denial> ?not|n['’]t)?(?= )"
 )
@@ -37,11 +40,20 @@ class Chain:
         reply = scene.call.answer
         apart = bool(reply.reasoning.strip())
         text = reply.reasoning if apart else reply.text
-        steps = sentence_spans(text)
-        if not apart and steps and "=" not in text[slice(*steps[-1])]:
+        steps = [clause for sentence in sentence_spans(text) for clause in _clauses(text, sentence)]
+        if not apart and (len(steps) == 1 or (steps and "=" not in text[slice(*steps[-1])])):
             steps.pop()
         steps = [step for step in steps if not _only_announces(text[slice(*step)])]
         return Chain(text, steps[-_MOST_STEPS:])
+
+
+def _clauses(text: str, sentence: Span) -> Iterator[Span]:
+    """A spoilt step must end before the words that go on to the old result."""
+    start, end = sentence
+    for joint in _JOINT.finditer(text, start, end):
+        yield start, joint.start()
+        start = joint.end()
+    yield start, end
 
 
 def _only_announces(sentence: str) -> bool:
@@ -86,7 +98,11 @@ def _wrong_results(scene: Scene, chain: Chain) -> list[tuple[Span, Replacements]
     whole = chain.text + ("\n" + scene.call.answer.text) * (chain.text != scene.call.answer.text)
     last_use = {quantity.value: quantity.start for quantity in quantities(whole)}
     results: list[tuple[Span, Quantity]] = []
-    counted = [quantity for quantity in quantities(chain.text) if not quantity.in_words]
+    counted = [
+        quantity
+        for quantity in quantities(chain.text)
+        if not (quantity.in_words or chain.text.endswith(("Step ", "step "), 0, quantity.start))
+    ]
     for start, end in chain.steps:
         own = [quantity for quantity in counted if start <= quantity.start < end]
         after_sign = [q for q in own if chain.text[start : q.start].rstrip(" $*").endswith("=")]
@@ -125,7 +141,7 @@ def _swaps(scene: Scene, text: str) -> Iterator[tuple[Span, str]]:
             other = next(option for option in scene.menu.options if option != chosen)
             for mention in mentions:
                 if new := {chosen: other, other: chosen}.get(mention.option):
-                    yield mention.span, new.label if mention.by_label else new.text
+                    yield mention.span, mention.rewritten(text, new)
         return
     for quantity in quantities(text):
         if number_text(quantity.value) in original.numbers:
