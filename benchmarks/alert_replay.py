@@ -1,0 +1,79 @@
+"""Which rise in the true rate is caught how soon, with the real detector's verdicts.
+
+python -m benchmarks.alert_replay DATA_FOLDER
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from benchmarks.alert_rows import Audited, audited_tasks
+from benchmarks.alert_speed import duration, table
+from benchmarks.alert_twin import DAY, PAGING, Array, Watches
+
+BASE_RATE = 0.05
+RISES_TO = (0.15, 0.3, 0.5)
+PER_DAY = (60, 300, 5000)
+DAYS_BEFORE, DAYS_AFTER = 14, 14
+RUNS = 200
+ALERTS = ("Spike", "Proven", "Creep")
+
+
+def kinds(rows: Audited, true_rate: float) -> Array:
+    """The shares of calls with a proven error, flagged otherwise, and passed."""
+    return np.array([rows.proven, rows.flagged - rows.proven, rows.passed]) @ rows.chances(
+        true_rate
+    )
+
+
+def delays(random: Generator, rows: Audited, per_day: float) -> Array:
+    """Seconds until each alert, by alert, rise and run. Infinite if it never fires."""
+    before = np.tile(kinds(rows, BASE_RATE)[:, None], len(RISES_TO) * RUNS)
+    after = np.repeat(np.transpose([kinds(rows, rate) for rate in RISES_TO]), RUNS, axis=1)
+    local, proven = (
+        Watches(before.shape[1], [*PAGING, "creep"]),
+        Watches(before.shape[1], ["spike"]),
+    )
+
+    def evaluate(shares: Array, seconds: float) -> Array:
+        exact, other, passed = random.poisson(shares * per_day * seconds / DAY)
+        alarms = local.evaluate(exact + other, passed, seconds)
+        proven_alarm = proven.evaluate(exact, other + passed, seconds)[0]
+        return np.array([alarms[:-1].any(axis=0), proven_alarm, alarms[-1]])
+
+    for _ in range(200):
+        evaluate(before, DAYS_BEFORE * DAY / 200)
+    delay, now = np.full((len(ALERTS), before.shape[1]), np.inf), 0.0
+    while now < DAYS_AFTER * DAY:
+        step = max(2 * DAY / per_day, now / 50)  # Resolves a delay to 2%, or to two calls.
+        now += step
+        delay = np.minimum(delay, np.where(evaluate(after, step), now, np.inf))
+    delay[ALERTS.index("Creep")] += 1800  # Its `for`.
+    return delay.reshape(len(ALERTS), len(RISES_TO), RUNS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds ragtruth.jsonl")
+    parser.add_argument("--cache", type=Path, help="a file to keep the detector's verdicts in")
+    options = parser.parse_args()
+    random = np.random.default_rng(0)
+
+    lines = []
+    for task, rows in audited_tasks(options.data, options.cache).items():
+        medians = [np.median(delays(random, rows, per_day), axis=2) for per_day in PER_DAY]
+        for index, rate in enumerate(RISES_TO):
+            shares = np.array([kinds(rows, BASE_RATE), kinds(rows, rate)])
+            shares /= shares.sum(axis=1, keepdims=True)
+            moves = ["{:.1%} to {:.1%}".format(*pair) for pair in (1 - shares[:, 2], shares[:, 0])]
+            cells = [" / ".join(map(duration, median[:, index])) for median in medians]
+            lines.append([task, f"{rate:.0%}", *moves, *(c.replace("missed", "-") for c in cells)])
+    print(f"Median delay of {' / '.join(ALERTS)}; - is not within {DAYS_AFTER} days\n")
+    header = ["Task", f"True rate, from {BASE_RATE:.0%} to", "Flagged", "Proven"]
+    print(table([*header, *(f"{per_day:,} calls a day" for per_day in PER_DAY)], lines))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""How often the estimate's interval holds the true rate, and how wide it is.
+
+python -m benchmarks.estimate_coverage DATA_FOLDER
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from benchmarks.alert_rows import Audited, audited_tasks
+from benchmarks.alert_speed import table
+from benchmarks.alert_twin import Array
+from sidelight_consumers.estimates.inference import Cells, binomial_rate, powered_rate
+
+TRUE_RATES = (0.02, 0.05, 0.15, 0.3)
+LABELS = (30, 100, 300, 1000)
+CALLS = 10_000
+
+
+def trial(random: Generator, rows: Audited, rate: float, labels: int, unequal: bool) -> Array:
+    """Whether it covers, its width, the width from labels alone, and whether ±1.96 SE covers."""
+    # Rows alike in score (as the store rounds it) and label are drawn together.
+    steps = np.nan_to_num(np.round(rows.score * 50), nan=-1)
+    kinds, kind_of_row = np.unique(2 * steps + rows.faulty, return_inverse=True)
+    scores, faulty = np.where(kinds < 0, np.nan, kinds // 2 / 50), kinds % 2
+    calls = random.multinomial(CALLS, np.bincount(kind_of_row, rows.chances(rate)))
+    # With `unequal`, half of the calls are four times as likely to be labelled as the rest.
+    chances = np.array([[0.4], [1.6]] if unequal else [[1.0], [1.0]]) * labels / CALLS
+    half = random.binomial(calls, 0.5)
+    dealt = random.binomial([half, calls - half], chances)
+    seen = dealt.any(axis=0)
+    weights = [(dealt / chances**power).sum(axis=0)[seen] for power in (1, 2)]
+    labelled = Cells(scores[seen], *weights)
+
+    estimate = powered_rate(Cells(scores, 1.0 * calls, 1.0 * calls), labelled, faulty[seen])
+    share, size = labelled.mean(faulty[seen]), labelled.effective_size
+    alone = binomial_rate(share, size)
+    covers = estimate.lower <= rate <= estimate.upper
+    normal_covers = abs(share - rate) <= 1.96 * np.sqrt(share * (1 - share) / size)
+    return np.array(
+        [covers, estimate.upper - estimate.lower, alone.upper - alone.lower, normal_covers]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds ragtruth.jsonl")
+    parser.add_argument("--cache", type=Path, help="a file to keep the detector's verdicts in")
+    parser.add_argument("--trials", type=int, default=600, help="for each task and cell")
+    options = parser.parse_args()
+    random = np.random.default_rng(0)
+    tasks = audited_tasks(options.data, options.cache).values()
+
+    lines, worst, worst_normal = [], 1.0, 1.0
+    for rate in TRUE_RATES:
+        lines.append([f"{rate:.0%}"])
+        for labels in LABELS:
+            results = np.array(
+                [
+                    [trial(random, rows, rate, labels, n % 2 == 1) for n in range(options.trials)]
+                    for rows in tasks
+                ]
+            )
+            covers, width, alone, normal_covers = results.mean(axis=(0, 1))
+            worst = min(worst, results[..., 0].mean(axis=1).min())
+            worst_normal = min(worst_normal, normal_covers)
+            lines[-1].append(f"{covers:.1%}, {100 * width:.1f} ({width / alone - 1:+.0%})")
+    print("Coverage, and width in points (against the labels alone)\n")
+    print(table(["True rate", *(f"{labels:,} labels" for labels in LABELS)], lines))
+    print(f"Lowest coverage of any task in any cell: {worst:.1%}")
+    print(f"Lowest coverage of the labels' normal interval in any cell: {worst_normal:.1%}")
+
+
+if __name__ == "__main__":
+    main()
