@@ -1,34 +1,77 @@
-"""The JSON API."""
+"""Putting the site together, and turning errors into answers."""
 
-import hmac
-from typing import Any
+from collections.abc import Mapping
+from http import HTTPStatus
 
-from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, Response
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.exceptions import HTTPException
 
+from sidelight.web import formats, parts
+from sidelight.web.guard import Guard, is_api
+from sidelight.web.sessions import Sessions
+from sidelight.web.site import Site
+from sidelight_core.errors import SidelightError
+from sidelight_core.records import UnreadableRecord
 from sidelight_core.settings import Settings
-from sidelight_core.settings.kinds import is_loopback
-from sidelight_core.store.calls import CallStore
-from sidelight_core.store.database import Database
+from sidelight_core.store.database import Database, StoreUnavailable
+
+_ASSETS = {file.name: file for file in parts.ASSETS}
 
 
 def create_web_app(settings: Settings, database: Database) -> FastAPI:
-    def guard(request: Request) -> None:
-        if settings.admin_token:
-            expected = f"Bearer {settings.admin_token.get_secret_value()}".encode()
-            if not hmac.compare_digest(request.headers.get("authorization", "").encode(), expected):
-                raise HTTPException(401, "Send ADMIN_TOKEN as a bearer token.")
-        elif not (is_loopback(settings.admin_host) and is_loopback(request.url.hostname or "")):
-            raise HTTPException(403, "Beyond loopback, set ADMIN_TOKEN.")
-
-    app = FastAPI(dependencies=[Depends(guard)], openapi_url=None)
-
-    @app.get("/api/calls/{call_id}")
-    async def call(call_id: str) -> dict[str, Any]:
-        if not (stored := await database.run(CallStore(database).get, call_id)):
-            raise HTTPException(404, "No such call, or its local audits are not done yet.")
-        return {
-            **stored.report.model_dump(mode="json"),
-            "call": stored.call.model_dump(mode="json"),
-        }
-
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.site = Site(settings, database, _templates(settings))
+    app.add_middleware(Guard, settings=settings)
+    app.add_api_route("/static/{name}", _asset)
+    for router in parts.ROUTERS:
+        app.include_router(router)
+    for kind in (HTTPException, RequestValidationError, SidelightError, UnreadableRecord):
+        app.add_exception_handler(kind, _explain)
     return app
+
+
+def _templates(settings: Settings) -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(parts.TEMPLATE_FOLDERS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(formats.FILTERS)
+    templates.globals.update(
+        link=formats.link,
+        call_link=formats.call_link,
+        navigation=parts.NAVIGATION,
+        has_token=Sessions.of(settings) is not None,
+    )
+    return templates
+
+
+async def _asset(name: str) -> Response:
+    if name not in _ASSETS:
+        raise HTTPException(404)
+    return FileResponse(_ASSETS[name], headers={"cache-control": "max-age=300"})
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    headers: Mapping[str, str] = {}
+    match error:
+        case HTTPException():
+            status, detail, headers = error.status_code, error.detail, error.headers or {}
+        case RequestValidationError():
+            problem = error.errors()[0]
+            status, detail = 400, f"{problem['loc'][-1]}: {problem['msg']}"
+        case StoreUnavailable():
+            status, detail, headers = 503, f"Try again shortly: {error}.", {"retry-after": "5"}
+        case _:
+            status, detail = 500, f"What is stored cannot be read: {error}."
+    if is_api(request):
+        return JSONResponse({"detail": detail}, status, headers)
+    site: Site = request.app.state.site
+    page = site.page(request, "error.html", status, title=HTTPStatus(status).phrase, detail=detail)
+    page.headers.update(headers)
+    return page

@@ -1,0 +1,59 @@
+"""Numbers, times and links as the templates write them."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+_UNITS = ((86_400, "d"), (3600, "h"), (60, "min"))
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "–"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def number(count: float) -> str:
+    return f"{count:,.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def score(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
+
+
+def clock(seconds: float, pattern: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime(pattern)
+
+
+def ago(seconds: float) -> str:
+    age = time.time() - seconds
+    return next(
+        (f"{age // size:.0f} {unit} ago" for size, unit in _UNITS if age >= size), "just now"
+    )
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def link(path: str, /, **query: Any) -> str:
+    """Parameters that are None or empty are left out."""
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return f"{path}?{given}" if given else path
+
+
+def call_link(call_id: str, /, **query: Any) -> str:
+    return link(f"/calls/{quote(call_id, safe='')}", **query)
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    each.__name__: each for each in (percent, number, counted, score, clock, ago, words)
+}

@@ -1,0 +1,33 @@
+"""What the site is made of. A new page, menu entry or stylesheet is a line here."""
+
+from pathlib import Path
+
+from sidelight import explanation
+from sidelight.web import api
+from sidelight.web.pages import calls, signing_in
+
+_HERE = Path(__file__).parent
+
+ROUTERS = [
+    api.router,
+    calls.router,
+    signing_in.router,
+]
+
+NAVIGATION = {
+    "/": "Overview",
+    "/calls": "Calls",
+    "/changes": "What changed",
+    "/review": "Review",
+    "/delete": "Delete",
+}
+
+TEMPLATE_FOLDERS = [
+    _HERE / "templates",
+]
+
+ASSETS = [
+    *(_HERE / "static").iterdir(),
+    explanation.STYLESHEET,
+]
+"""Each is served as `/static/NAME`, without the token."""

@@ -1,0 +1,90 @@
+"""What every route is handed: the settings, the store and the templates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment
+from pydantic import BaseModel, ValidationError
+
+from sidelight_core.errors import first_problem
+from sidelight_core.settings import Settings
+from sidelight_core.store.calls import CallStore, StoredCall
+from sidelight_core.store.database import Database
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+NO_SUCH_CALL = "No such call: it was deleted or not sampled, or its local audits are not done yet."
+_LARGEST_BODY = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    database: Database
+    templates: Environment
+
+    def page(
+        self, request: Request, template: str, /, status_code: int = 200, **values: Any
+    ) -> HTMLResponse:
+        html = self.templates.get_template(template).render(request=request, **values)
+        return HTMLResponse(html, status_code)
+
+    async def stored(self, call_id: str) -> StoredCall:
+        """Ends the request with 404 if there is no such call."""
+        if stored := await self.database.run(CallStore(self.database).get, call_id):
+            return stored
+        raise HTTPException(404, NO_SUCH_CALL)
+
+
+async def _current_site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+CurrentSite = Annotated[Site, Depends(_current_site)]
+
+
+def read_query(request: Request, shape: type[Shape]) -> Shape:
+    return _fields_as(shape, request.query_params)
+
+
+async def read_form(request: Request, shape: type[Shape]) -> Shape:
+    return _fields_as(shape, dict(parse_qsl((await _body(request)).decode(errors="replace"))))
+
+
+async def read_json(request: Request, shape: type[Shape]) -> Shape:
+    try:
+        return shape.model_validate_json(await _body(request))
+    except ValidationError as error:
+        raise _bad_request(error) from None
+
+
+def go_to(place: str) -> RedirectResponse:
+    """A redirect that stays on this site, whoever wrote `place`."""
+    is_ours = place.startswith("/") and not place.startswith(("//", "/\\")) and place.isprintable()
+    return RedirectResponse(place if is_ours else "/", 303)
+
+
+def _fields_as(shape: type[Shape], fields: Mapping[str, str]) -> Shape:
+    """A field left empty counts as not given."""
+    try:
+        return shape.model_validate({name: value for name, value in fields.items() if value})
+    except ValidationError as error:
+        raise _bad_request(error) from None
+
+
+def _bad_request(error: ValidationError) -> HTTPException:
+    return HTTPException(400, ": ".join(filter(None, first_problem(error))))
+
+
+async def _body(request: Request) -> bytes:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _LARGEST_BODY:
+            raise HTTPException(413, f"A request's body may have {_LARGEST_BODY} bytes at most.")
+    return body
