@@ -87,8 +87,9 @@ def model_folder(name: str, files: Sequence[str]) -> Path:
     """The folder `name`, or else the cached copy of those `files` of that Hugging Face model."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, utils
 
+    utils.disable_progress_bars()  # One would show at every start, even with nothing to fetch.
     try:
         return Path(snapshot_download(name, allow_patterns=list(files)))
     except Exception as error:  # The hub's client lets its HTTP library's errors through.

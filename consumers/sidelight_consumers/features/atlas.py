@@ -1,0 +1,30 @@
+"""A flat map of the rows, for looking at. Nothing is concluded from it."""
+
+import numpy as np
+from sklearn.manifold import TSNE
+
+from sidelight_consumers.features.find import Discovery
+from sidelight_consumers.features.matrix import Array
+
+MAX_POINTS = 1000
+_LEAST_OF_A_CLUSTER = 10
+
+
+def draw_map(discovery: Discovery, seed: int) -> tuple[Array, Array]:
+    """A sample of rows in which every cluster shows, and their places in the unit square."""
+    random = np.random.default_rng(seed)
+    share = MAX_POINTS / len(discovery.points)
+    samples = [
+        random.permutation(c.members)[: max(_LEAST_OF_A_CLUSTER, round(share * len(c.members)))]
+        for c in discovery.clusters
+    ]
+    rows = np.concatenate(samples)
+    points = discovery.points[rows]
+    # The jitter parts identical prompts, and gives a second dimension to a space that lacks one.
+    points = np.pad(points, [(0, 0), (0, max(0, 2 - points.shape[1]))])
+    places = points + random.normal(0, 0.03, points.shape)
+    if places.shape[1] > 2:
+        layout = TSNE(perplexity=min(30, len(rows) / 4), max_iter=400, random_state=seed)
+        places = layout.fit_transform(places)
+    places = places - places.min(axis=0)
+    return rows, places / np.maximum(places.max(axis=0), 1e-9)

@@ -1,0 +1,56 @@
+"""The k-nearest-neighbour graph of the rows, and its Leiden communities."""
+
+import numpy as np
+from graspologic_native import leiden_csr
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+
+from sidelight_consumers.features.matrix import Array
+from sidelight_consumers.features.progress import Progress
+
+NEIGHBOURS = 15
+_ROWS_PER_QUERY = 4096
+
+
+def neighbour_graph(points: Array, progress: Progress) -> sparse.csr_array:
+    """An entry for each row and each of its nearest others: the distance, which is never 0."""
+    rows = len(points)
+    count = min(NEIGHBOURS, max(2, rows // 6))
+    index = NearestNeighbors(n_neighbors=count + 1, algorithm="brute").fit(points)
+    advance = progress("Nearest neighbours", rows)
+    parts = []
+    for start in range(0, rows, _ROWS_PER_QUERY):
+        part = index.kneighbors_graph(points[start : start + _ROWS_PER_QUERY], mode="distance")
+        part.data += 1e-6
+        parts.append(sparse.csr_array(part))
+        advance(part.shape[0])
+    graph = sparse.vstack(parts, format="csr")
+    return graph - sparse.diags_array(graph.diagonal())
+
+
+def leiden_communities(graph: sparse.csr_array, resolution: float, seed: int) -> Array:
+    """Each row's community, numbered from 0. A link that both ends chose counts twice."""
+    chosen = graph.sign()
+    links = sparse.csr_array(chosen + chosen.T)
+    links.sort_indices()
+    _, community_of = leiden_csr(
+        links.indptr.astype(np.int64),
+        links.indices.astype(np.int32),
+        links.data.astype(np.float64),
+        links.shape[0],
+        resolution=resolution,
+        iterations=2,
+        seed=seed,
+    )
+    return renumbered(np.array([community_of[row] for row in range(links.shape[0])]))
+
+
+def renumbered(labels: Array) -> Array:
+    """The same partition, numbered from 0 by falling size and then by first row."""
+    _, first, inverse, sizes = np.unique(labels, True, True, True)
+    return np.argsort(np.lexsort((first, -sizes)))[inverse]
+
+
+def membership(labels: Array) -> sparse.csr_array:
+    """A row of ones and zeros for each group, so that a product with it sums by group."""
+    return sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))

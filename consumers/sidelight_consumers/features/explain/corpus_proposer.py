@@ -1,0 +1,140 @@
+"""Hypotheses with no judge: "prompts that have any of these words", drawn from the corpus."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sidelight_consumers.features.explain.proposer import RIVALS, Reading
+from sidelight_consumers.features.explain.search import RELATED
+from sidelight_consumers.features.explain.study import Mark, Part, Study
+from sidelight_consumers.features.explain.trials import Guesses, Hypothesis, Score, Trial
+from sidelight_consumers.features.matrix import Array
+from sidelight_consumers.features.words import tally, typical_words, words_of
+
+_TOP_EXAMPLES = 20
+_FIRST_WORDS, _WORDS_PER_REVISION, _MOST_WORDS = 3, 3, 20
+_CANDIDATES = 150
+_PAIRS = 16
+
+
+class CorpusProposer:
+    name = "corpus"
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._lesson = study, study.lesson
+        self._words = {text: words_of(text) for text in (*study.lesson.texts, *study.probes)}
+        self._usual = tally(self._words[text] for text in self._lesson.texts)
+        self._candidates = self._typical(self._lesson.active)[:_CANDIDATES]
+        self._places: defaultdict[str, set[int]] = defaultdict(set)
+        for place, text in enumerate(self._lesson.texts):
+            for word in self._words[text]:
+                self._places[word].add(place)
+        self._subjects: dict[frozenset[str], Array] = {}
+        self._offered: set[frozenset[str]] = set()
+
+    def panel(self, part: Part) -> Part:
+        return part
+
+    async def propose(self) -> list[Hypothesis]:
+        """Each is read off the strongest prompts that those before it leave unexplained."""
+        hypotheses: list[Hypothesis] = []
+        left = self._lesson.active
+        while len(hypotheses) < RIVALS and (typical := self._typical(left[:_TOP_EXAMPLES])):
+            words = [word for word in typical[:_TOP_EXAMPLES] if self._related(word, typical[:1])]
+            hypotheses.append(self._hypothesis(words[:_FIRST_WORDS] or typical[:1]))
+            explained = set(self._having(hypotheses[-1].words, left))
+            left = [text for text in left if text not in explained]
+        return hypotheses or [Hypothesis(text="No word recurs in the prompts that activate it.")]
+
+    async def revise(self, wanted: Sequence[tuple[Trial, Score]]) -> list[Hypothesis | None]:
+        revised = (self._revised(trial.hypothesis.words, score) for trial, score in wanted)
+        return [
+            self._hypothesis(words) if words and frozenset(words) not in self._offered else None
+            for words in revised
+        ]
+
+    async def read(
+        self, hypotheses: Sequence[Hypothesis], texts: Sequence[str], marks: Sequence[Mark]
+    ) -> list[Reading]:
+        prompts = [self._words.get(text) or words_of(text) for text in texts]
+        return [
+            Reading(
+                [not words.isdisjoint(hypothesis.words) for words in prompts],
+                [mark.word.lower() in hypothesis.words for mark in marks],
+                coherence=None,
+            )
+            for hypothesis in hypotheses
+        ]
+
+    def _revised(self, words: list[str], score: Score) -> list[str]:
+        if score == "detection_f1":
+            return self._better_detector(words)
+        if score in ("p_value", "cohens_d"):
+            weakest = min(words, key=self._mean_activation, default=None)
+            return [word for word in words if word != weakest]
+        additions = self._additions(words, self._drivers if score == "fuzzing_f1" else None)
+        if score == "embedding_similarity":
+            additions.sort(key=lambda word: -self._study.similarity(word, self._lesson.active))
+        return (words + additions[:_WORDS_PER_REVISION])[:_MOST_WORDS]
+
+    def _better_detector(self, words: list[str]) -> list[str]:
+        """Adds words for the prompts it misses, and drops those that raise false alarms."""
+        for _ in range(_WORDS_PER_REVISION):
+            fewer = [[word for word in words if word != dropped] for dropped in words]
+            more = [[*words, word] for word in self._additions(words) if len(words) < _MOST_WORDS]
+            words = max([words, *fewer, *more], key=self._f1)
+        return words
+
+    def _additions(self, words: list[str], offered: list[str] | None = None) -> list[str]:
+        """Only words on the same subject: a list that spans two would hide polysemy."""
+        now = self._f1(words)
+        return [
+            word
+            for word in (self._candidates if offered is None else offered)
+            if word not in words and self._f1([*words, word]) >= now and self._related(word, words)
+        ]
+
+    def _related(self, word: str, words: Sequence[str]) -> bool:
+        return bool(self._subject([word]) @ self._subject(words) >= RELATED)
+
+    def _subject(self, words: Sequence[str]) -> Array:
+        if (key := frozenset(words)) not in self._subjects:
+            self._subjects[key] = self._study.subject(self._having(words, self._lesson.active))
+        return self._subjects[key]
+
+    @cached_property
+    def _drivers(self) -> list[str]:
+        marks = self._study.marks(self._lesson.active)
+        return list(dict.fromkeys(mark.word.lower() for mark in marks if mark.matters))
+
+    def _hypothesis(self, words: list[str]) -> Hypothesis:
+        """With prompts that have its words, each matched by one of like length that has none."""
+        self._offered.add(frozenset(words))
+        positives = self._having(words, self._study.probes)[:_PAIRS]
+        others = [text for text in self._study.probes if self._words[text].isdisjoint(words)]
+        controls = []
+        for positive in positives[: len(others)]:
+            lengths = np.array([len(text) for text in others])
+            controls.append(others.pop(abs(lengths - len(positive)).argmin()))
+        text = "Prompts that have any of: " + ", ".join(words)
+        return Hypothesis(text=text, words=words, positives=positives, controls=controls)
+
+    def _typical(self, texts: Sequence[str]) -> list[str]:
+        chosen = [self._words[text] for text in texts]
+        return typical_words(chosen, self._usual, len(self._lesson.texts))
+
+    def _having(self, words: Sequence[str], texts: Sequence[str]) -> list[str]:
+        return [text for text in texts if not self._words[text].isdisjoint(words)]
+
+    def _f1(self, words: Sequence[str]) -> float:
+        active, quiet = map(len, self._lesson)
+        places = set().union(*(self._places[word] for word in words))
+        hits = sum(place < active for place in places)
+        alarms = len(places) - hits
+        return Guesses(hits=hits, true_cases=active, false_alarms=alarms, false_cases=quiet).f1()
+
+    def _mean_activation(self, word: str) -> float:
+        texts = self._having([word], self._lesson.texts)
+        return float(np.mean([self._study.known[text] for text in texts]))

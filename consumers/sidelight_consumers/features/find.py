@@ -1,0 +1,139 @@
+"""From a matrix of activations to ranked clusters with their markers."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sidelight_consumers.features import findings
+from sidelight_consumers.features.communities import leiden_communities, neighbour_graph, renumbered
+from sidelight_consumers.features.corpus import Corpus
+from sidelight_consumers.features.markers import Marker, Thresholds, find_markers
+from sidelight_consumers.features.matrix import Array
+from sidelight_consumers.features.progress import Progress, unwatched
+from sidelight_consumers.features.space import principal_space
+from sidelight_consumers.features.valleys import join_unparted
+from sidelight_consumers.features.words import tally, typical_words, words_of
+from sidelight_core.store.discoveries import Excess
+
+MIN_ROWS = 20
+_MIN_ROWS_TO_SUBDIVIDE = 120
+_WORDS_IN_A_NAME = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    resolution: float = 1.0
+    seed: int = 0
+    spike: float | None = None
+    """When a spike began. If None, it is sought in the traffic's verdicts."""
+
+
+@dataclass
+class Group:
+    """A cluster, or the prompts that the user gave one category."""
+
+    members: Array
+    markers: list[Marker]
+    words: list[str] = field(default_factory=list)
+    category: str | None = None
+    """The category that most members have, if there is one."""
+    excesses: list[Excess] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Discovery:
+    clusters: list[Group]
+    """Those that fail most surely come first, then new ones, then the rest by size."""
+    categories: list[Group]
+    points: Array
+    """Each row's place in the space where it was clustered."""
+    spike: float | None
+
+
+def find(
+    matrix: Array,
+    corpus: Corpus | None = None,
+    options: Options | None = None,
+    progress: Progress = unwatched,
+) -> Discovery:
+    options = options or Options()
+    points, communities, labels = _partition(matrix, options, progress)
+    labels = _subdivided(matrix, labels, options, progress)
+    traffic, spike, max_q = corpus and corpus.traffic, None, options.thresholds.q
+    if traffic:
+        spike = findings.spike_start(traffic) if options.spike is None else options.spike
+        pieces = renumbered(labels * len(labels) + communities)
+        labels, tried = findings.regroup(matrix, labels, pieces, traffic, spike, max_q)
+    clusters = _groups(matrix, labels, corpus, options, progress)
+    if traffic:
+        excesses = findings.excesses(labels, traffic, spike, max_q, tried)
+        for cluster, own in zip(clusters, excesses, strict=True):
+            cluster.excesses = own
+        clusters.sort(key=_urgency)
+    categories = []
+    if corpus and corpus.categories:
+        given = np.unique(corpus.categories, return_inverse=True)[1]
+        categories = [g for g in _groups(matrix, given, corpus, options, progress) if g.category]
+    return Discovery(clusters, categories, points, spike)
+
+
+def top_rows(matrix: Array, group: Group, marker: Marker, count: int = 3) -> list[int]:
+    """The members in which the marker is strongest."""
+    strength = np.sign(marker.cohens_d) * matrix[group.members, marker.index]
+    return [int(row) for row in group.members[np.argsort(-strength, kind="stable")[:count]]]
+
+
+def _partition(matrix: Array, options: Options, progress: Progress) -> tuple[Array, Array, Array]:
+    """Each row's place, its Leiden community, and its cluster."""
+    together = np.zeros(len(matrix), int)
+    if len(matrix) < MIN_ROWS:
+        return np.empty((len(matrix), 0)), together, together
+    space = principal_space(matrix, options.seed, progress)
+    if not (points := space.points).size:
+        return points, together, together
+    graph = neighbour_graph(points, progress)
+    advance = progress("Leiden communities", 2)
+    communities = leiden_communities(graph, options.resolution, options.seed)
+    advance(1)
+    clusters = join_unparted(space.whitened, graph, communities)
+    advance(1)
+    return points, communities, clusters
+
+
+def _subdivided(matrix: Array, labels: Array, options: Options, progress: Progress) -> Array:
+    """Looks again inside each cluster, where small differences are not drowned by large ones."""
+    if labels.max() == 0:
+        return labels
+    parts = np.zeros_like(labels)
+    advance = progress("Inside each cluster", len(labels))
+    for label in range(labels.max() + 1):
+        if len(rows := np.flatnonzero(labels == label)) >= _MIN_ROWS_TO_SUBDIVIDE:
+            parts[rows] = _partition(matrix[rows], options, unwatched)[2]
+        advance(len(rows))
+    return renumbered(labels * len(labels) + parts)
+
+
+def _groups(
+    matrix: Array, labels: Array, corpus: Corpus | None, options: Options, progress: Progress
+) -> list[Group]:
+    markers = find_markers(matrix, labels, options.thresholds, progress)
+    groups = [Group(np.flatnonzero(labels == label), own) for label, own in enumerate(markers)]
+    if corpus:
+        words = [words_of(text) for text in corpus.texts]
+        usual = tally(words)
+        for group in groups:
+            typical = typical_words([words[row] for row in group.members], usual, len(words))
+            group.words = typical[:_WORDS_IN_A_NAME]
+            if corpus.categories:
+                [(name, count)] = Counter(corpus.categories[r] for r in group.members).most_common(
+                    1
+                )
+                group.category = name if name and 2 * count > len(group.members) else None
+    return groups
+
+
+def _urgency(cluster: Group) -> tuple[tuple[bool, float, float], int]:
+    ranks = [(e.kind == "new", e.q, -e.surplus) for e in cluster.excesses]
+    return min(ranks, default=(True, 2.0, 0.0)), -len(cluster.members)
