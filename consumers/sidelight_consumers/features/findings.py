@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+from scipy import spatial, special, stats
 from scipy.cluster import hierarchy
 
 from sidelight_consumers.features.communities import membership, renumbered
@@ -121,7 +121,8 @@ def _families(matrix: Array, pieces: Array) -> Array:
                 for _, block in column_blocks(matrix)
             ]
         )
-        for first, second, distance, _ in hierarchy.linkage(centres, "average", "cosine"):
+        distances = np.nan_to_num(spatial.distance.pdist(centres, "cosine"), nan=1)
+        for first, second, distance, _ in hierarchy.linkage(distances, "average"):
             if distance <= 1 - _RELATED:
                 families.append(families[int(first)] | families[int(second)])
     return np.array(families)

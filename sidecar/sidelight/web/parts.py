@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sidelight import explanation
+from sidelight.discovery import page as features
 from sidelight.web import api
 from sidelight.web.pages import calls, signing_in
 
@@ -11,6 +12,7 @@ _HERE = Path(__file__).parent
 ROUTERS = [
     api.router,
     calls.router,
+    features.router,
     signing_in.router,
 ]
 
@@ -18,16 +20,19 @@ NAVIGATION = {
     "/": "Overview",
     "/calls": "Calls",
     "/changes": "What changed",
+    "/features": "Topics",
     "/review": "Review",
     "/delete": "Delete",
 }
 
 TEMPLATE_FOLDERS = [
     _HERE / "templates",
+    features.TEMPLATES,
 ]
 
 ASSETS = [
     *(_HERE / "static").iterdir(),
     explanation.STYLESHEET,
+    features.STYLESHEET,
 ]
 """Each is served as `/static/NAME`, without the token."""
