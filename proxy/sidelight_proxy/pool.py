@@ -38,6 +38,10 @@ class UpstreamLink(ResponseHandler):
     def rest(self) -> None:
         self.idle_since = time.monotonic()
 
+    def close(self) -> None:
+        """A polite close waits for ever to finish a request that the upstream does not read."""
+        self.abort()
+
     def eof_received(self) -> None:
         if self.transport and self.idle_since is None:
             self.closed_before_receipt = _has_unacknowledged_bytes(self.transport)

@@ -26,6 +26,7 @@ class ClientLink(HttpToolsProtocol):
     """
 
     client_timeout: ClassVar[float]
+    drain_timeout: ClassVar[float]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -95,6 +96,15 @@ class ClientLink(HttpToolsProtocol):
     def timeout_keep_alive_handler(self) -> None:
         self.transport.abort()
 
+    def shutdown(self) -> None:
+        super().shutdown()
+        self.loop.call_later(self.drain_timeout, self._drop_if_behind)
+
+    def _drop_if_behind(self) -> None:
+        """Bytes that a client never reads would keep the event loop from closing."""
+        if self in self.connections and self.transport.get_write_buffer_size():
+            self.transport.abort()
+
     def _should_upgrade(self) -> bool:
         # Makes uvicorn leave every such request to `_decline_upgrade`.
         return True
@@ -137,6 +147,7 @@ def relay_config(proxy: ASGI3Application, settings: Settings) -> uvicorn.Config:
 
     class Link(ClientLink):
         client_timeout = settings.client_timeout
+        drain_timeout = settings.drain_timeout
 
     return uvicorn.Config(
         proxy,

@@ -51,9 +51,9 @@ async def delivered(rig, count):
 async def test_records_wait_on_disk_and_are_then_delivered_once(upstream, settings, state):
     outage, sent = Outage(state), []
     async with live_proxy(upstream.url, wrap_broker=outage) as rig:
-        for _ in range(2):
+        for waiting in (3, 6):
             sent += await send(rig, 3)
-            await eventually(lambda count=len(sent): spooled(settings) == count)
+            await eventually(lambda waiting=waiting: spooled(settings) == waiting)
         await eventually(lambda: rig.metric("spool_bytes") > 0)
         outage.state = "up"
         sent += await send(rig, 3)

@@ -6,6 +6,7 @@ import logging
 import socket
 import time
 
+import psutil
 import pytest
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from prometheus_client import generate_latest
@@ -20,6 +21,10 @@ NEVER = {"x-sidelight-sample": "never"}
 
 def error_code(response):
     return response.status_code, response.json()["error"]["code"]
+
+
+def connections_to(port):
+    return [c for c in psutil.Process().net_connections() if c.raddr and c.raddr.port == port]
 
 
 def after_two_deltas(ending):
@@ -269,6 +274,7 @@ async def test_an_upstream_that_stops_reading_holds_back_the_client_and_is_timed
                     written += 65_536
                 await asyncio.wait([status], timeout=0.001)
         assert status.result().startswith(b"HTTP/1.1 504")
+        await eventually(lambda: not connections_to(upstream.port), seconds=30)
     assert written < 64_000_000, "more than the kernel's buffers hold"
 
 
@@ -289,6 +295,17 @@ async def test_calls_still_open_at_shutdown_are_broken_off_and_recorded(upstream
         assert await reader.read() == b""
         assert (await rig.records(1))[0].outcome == "truncated"
     assert "Traceback" not in caplog.text
+
+
+async def test_a_client_that_does_not_read_cannot_hold_up_a_stop(upstream):
+    upstream.script = reply(bytes(64_000_000))
+    with socket.socket() as client:
+        async with live_proxy(upstream.url, sample_rate=0) as rig:
+            client.connect(("127.0.0.1", rig.port))
+            client.sendall(post())
+            links = rig.server.server_state.connections
+            await eventually(lambda: any(link.flow.write_paused for link in links))
+        assert not links
 
 
 async def test_a_key_is_in_no_log_span_metric_record_file_or_error(upstream, caplog, tmp_path):

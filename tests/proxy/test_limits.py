@@ -53,16 +53,16 @@ async def test_copies_share_one_allowance_and_give_it_back(upstream):
 
 async def test_an_unsampled_call_gives_up_its_copy_while_it_waits(upstream):
     upstream.script = lambda turn: turn.hang()
-    async with live_proxy(upstream.url, capture_memory_mb=0.005) as rig:
-        async with rig.connection(post(bytes(3000), headers="x-sidelight-sample: never\r\n")):
-            await eventually(lambda: upstream.requests)
-            upstream.script = reply(completion())
+    unsampled = post(bytes(3000), headers="x-sidelight-sample: never\r\n")
+    async with live_proxy(upstream.url, capture_memory_mb=0.005) as rig, rig.connection(unsampled):
+        await eventually(lambda: upstream.requests)
+        upstream.script = reply(completion())
 
-            async def a_sample_fits():
-                await rig.chat(pad="x" * 3000)
-                return rig.metric("records_published_total")
+        async def a_sample_fits():
+            await rig.chat(pad="x" * 3000)
+            return rig.metric("records_published_total")
 
-            await eventually(a_sample_fits, seconds=30)
+        await eventually(a_sample_fits, seconds=30)
 
 
 async def test_bodies_that_cannot_be_read_are_relayed_and_block_no_other(rig, upstream):
