@@ -36,8 +36,8 @@ _TAKEN_BACK = _any_of(
 _OTHER_SYSTEM = _any_of(
     r"binary|octal|hex(?:adecimal)?\b|base[- ](?:[2-9]|1[1-9]|two|five|eight|twelve|sixteen)|"
     r"mod(?:ulo|ular|ulus)?\b|pmod|xor\b|bitwise|boolean|gf\(|finite field|overflow|concatenat|"
-    r"clock|military time|tropical|orwell|synerg|riddle|joke|\d_\{?\d|\d[₀-₉]|log(?:arithmic)? scale"
-    r"|decibel|db\b|javascript"
+    r"clock|military time|tropical|orwell|synerg|riddle|joke|\d_\{?\d|\d[₀-₉]|"
+    r"log(?:arithmic)? scale|decibel|db\b|javascript"
 )
 _ESTIMATE = _any_of(
     r"approx|roughly|about\b|around\b|estimat|round(?:ed|ing|s)?\b|nearest|ballpark"

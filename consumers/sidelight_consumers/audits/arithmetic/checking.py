@@ -240,9 +240,9 @@ def _may_be_converted(equation: Equation, left: Value, right: Value, reading: Re
         return False
     ratio = right.exact / left.exact if left.exact else Fraction(0)
     multiplies = not {"+", "-"}.issuperset(equation.left.operators)
-    if left.unlike_terms or right.unlike_terms:
-        if len(left.units) != 1 or not left.units <= right.units:
-            return True
+    one_kind = len(left.units) == 1 and left.units <= right.units
+    if (left.unlike_terms or right.unlike_terms) and not one_kind:
+        return True
     if mixed := units.mixed_families(left.units | right.units):
         # Units of time lie far apart, so a result near the plain product was not converted.
         only_multiplies = {"*", "/"}.issuperset(equation.left.operators)

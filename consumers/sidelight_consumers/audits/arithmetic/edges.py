@@ -11,36 +11,36 @@ from sidelight_consumers.audits.arithmetic.tokens import Token
 from sidelight_consumers.audits.arithmetic.units import MAGNITUDES, family, normal
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-PER = _words("per a an each every")
-CONNECTIVES = _words(
+PER = word_set("per a an each every")
+CONNECTIVES = word_set(
     "and or but so then because since as if when while which that who to in on at by for from "
     "with of than the was were are be has have had will would can he she it they we you i thus "
     "therefore hence after before plus minus times mod modulo"
 )
-_ACTS_ON_NEXT = _words(
+_ACTS_ON_NEXT = word_set(
     "twice thrice double triple half than times plus minus less mod modulo over negative log ln "
     "sin cos tan exp root abs floor ceil round choose factorial base version two three four five "
     "six seven eight nine ten pi divided multiplied"
 )
-_TAKES_OF = _words(
+_TAKES_OF = word_set(
     "total sum cost price profit loss distance area perimeter volume value result rate speed "
     "amount balance discount increase decrease difference product weight time length"
 )
-_INTRODUCES = _words(
+_INTRODUCES = word_set(
     "is are was were be so and then get gets have has had cost costs that because since thus "
     "need needs make makes earn earns pay pays take takes"
 )
-_CHANGES_LAST = _words(
+_CHANGES_LAST = word_set(
     "half halve third fourth fifth sixth seventh eighth ninth tenth twelfth hundredth thousandth "
     "ten one unit mod modulo base am pm o'clock o’clock below pi factorial bc bce nd rd th st "
     "repeating recurring negative times time"
 )
-_JOINS_NUMBERS = _words("to in out of or over by point the power with group set")
-_UNIT_LETTERS = _words("m g s h l L k K M B V A W N J")
+_JOINS_NUMBERS = word_set("to in out of or over by point the power with group set")
+_UNIT_LETTERS = word_set("m g s h l L k K M B V A W N J")
 _LOOK = 5
 
 

@@ -146,7 +146,9 @@ def _take_units(quantity: Token, tokens: Sequence[Token], start: int) -> int:
         before_word = any(t.kind == "word" for t in ahead)
         if token.kind == "word" and token.text.lower() not in edges.CONNECTIVES:
             words.append(token)
-        elif (words and token.text == "^" and any(t.text in ("2", "3") for t in ahead)) or (words and token.text == "-" and not token.spaced and _is_inverse(words[-1], ahead)):
+        elif (words and token.text == "^" and any(t.text in ("2", "3") for t in ahead)) or (
+            words and token.text == "-" and not token.spaced and _is_inverse(words[-1], ahead)
+        ):
             place += 1
         elif token.text == "(" and token.spaced and (end := _end_of_label(tokens, place)):
             place = end

@@ -4,17 +4,23 @@ import re
 from dataclasses import replace
 
 from sidelight_consumers.audits.arithmetic.checking import Check, check
+from sidelight_consumers.audits.arithmetic.edges import word_set
 from sidelight_consumers.audits.arithmetic.equations import Equation, Side, find_chains
 
 MAX_QUESTION_CHARACTERS = 1000
 
 # Any other word could change the task: "in hex", "then double it", "to the nearest ten".
-_PLAIN_REQUEST = frozenset(
-    ["what", "what's", "whats", "is", "s", "how", "much", "calculate", "compute", "evaluate", "solve", "simplify", "work", "out", "find", "tell", "give", "me", "the", "value", "result", "answer", "of", "this", "following", "expression", "please", "can", "could", "you", "quick", "quickly", "question", "just", "only", "with", "number", "reply", "think", "step", "by", "let", "lets", "show", "your", "working", "reasoning", "steps", "and", "explain", "equal", "equals", "does", "to", "hi", "hey", "thanks", "x", "times", "plus", "minus", "divided", "multiplied", "squared", "cubed", "percent", "frac", "cdot", "div", "sqrt", "left", "right"]
+_PLAIN_REQUEST = word_set(
+    "what whats is s how much calculate compute evaluate solve simplify work out find tell give me "
+    "the value result answer of this following expression please can could you quick quickly "
+    "question just only with number reply think step by let lets show your working reasoning steps "
+    "and explain equal equals does to hi hey thanks x times plus minus divided multiplied squared "
+    "cubed percent frac cdot div sqrt left right"
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _ANNOUNCES = re.compile(
-    r"(?:\b(?:answer|result)(?: is|:)|\\boxed\{|\A\W{0,4}(?:(?:it|that)(?:['’]s| is))?)[\s*:$\\(]{0,8}\Z",
+    r"(?:\b(?:answer|result)(?: is|:)|\\boxed\{|\A\W{0,4}(?:(?:it|that)(?:['’]s| is))?)"
+    r"[\s*:$\\(]{0,8}\Z",
     re.IGNORECASE,
 )
 

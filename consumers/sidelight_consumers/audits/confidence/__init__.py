@@ -1,18 +1,20 @@
-"""The `confidence` audit: how sure the model was."""
+"""The `confidence` audit: how sure the model was, from log-probabilities or else from wording.
 
-import math
-import re
+It feeds no signal and never flags: being unsure is no fault.
+"""
+
 from statistics import fmean
 
 from sidelight_consumers.audits.base import Audit
-from sidelight_core.records import Call
-from sidelight_core.reports import Confidence as Reading
-from sidelight_core.reports import Verdict
+from sidelight_consumers.audits.confidence import course, wording
+from sidelight_consumers.text.words import language_of
+from sidelight_core import reports
+from sidelight_core.records import Call, Choice, Logprobs
+from sidelight_core.reports import Finding, Verdict
 
-CONFIDENT = 0.75
+CONFIDENT = 0.7
 """From this score up, an answer counts as confident."""
-
-_HEDGE = re.compile(r"\b(?:maybe|perhaps|probably|not sure|i think)\b", re.IGNORECASE)
+MAX_DROPS = 10
 
 
 class Confidence(Audit):
@@ -21,11 +23,52 @@ class Confidence(Audit):
     def run(self, call: Call) -> Verdict:
         answer = call.answer
         if not answer.text.strip():
-            return Verdict.skipped("the turn has no text")
-        if answer.logprobs and answer.logprobs.values:
-            reading = Reading(
-                score=math.exp(min(0, fmean(answer.logprobs.values))), source="logprobs"
-            )
-        else:
-            reading = Reading(score=0.8 * 0.7 ** len(_HEDGE.findall(answer.text)), source="wording")
-        return Verdict(status="passed", score=reading.score, confidence=reading)
+            why = "only calls tools" if answer.tool_calls else "has no text"
+            return Verdict.skipped(f"the turn {why}")
+        said = _points(answer.text, answer.logprobs)
+        thought = _points(answer.reasoning, answer.reasoning_logprobs)
+        if not (reading := _reading(answer, said, thought)):
+            return Verdict.skipped("there are no logprobs, and no wording that can be rated")
+        drops = [*_drops(answer.reasoning, thought, "reasoning_span"), *_drops(answer.text, said)]
+        return Verdict(
+            status="passed",
+            score=reading.score,
+            reason=f"from {reading.source}" + (f"; drops: {len(drops)}" if drops else ""),
+            findings=drops[:MAX_DROPS],
+            confidence=reading,
+        )
+
+
+def _points(text: str, logprobs: Logprobs | None) -> list[course.Point]:
+    if logprobs and logprobs.values:
+        return course.by_logprobs(text, logprobs)
+    return course.by_wording(text)
+
+
+def _reading(
+    answer: Choice, said: list[course.Point], thought: list[course.Point]
+) -> reports.Confidence | None:
+    if answer.logprobs and answer.logprobs.values:
+        score = course.typical_probability(answer.logprobs.values)
+        return reports.Confidence(score=round(score, 4), source="logprobs")
+    if not said or (language_of(answer.text) or "en") not in wording.LANGUAGES:
+        return None
+    # One frank doubt colours a whole answer, and so does a trace that ends in one.
+    weakest = min(point.score for point in (*said, *thought[-2:]))
+    score = 0.6 * fmean(point.score for point in said) + 0.4 * weakest
+    return reports.Confidence(score=round(score, 4), source="wording")
+
+
+def _drops(text: str, points: list[course.Point], place: str = "span") -> list[Finding]:
+    return [
+        Finding.model_validate(
+            {
+                "kind": "confidence_drop",
+                "text": text[slice(*point.span)] if point.span else "",
+                place: point.span,
+                "note": f"Confidence falls from {level:.2f} to {point.score:.2f}"
+                + (f' at "{point.hedge}".' if point.hedge else "."),
+            }
+        )
+        for point, level in course.drops(points)
+    ]

@@ -1,0 +1,54 @@
+"""Check that `arithmetic`, `reasoning` and `confidence` take linear time on hostile text.
+
+    python benchmarks/hostile_audits.py [CHARACTERS]
+
+Each text is the question, the trace and the answer at once, at one size and at ten times that.
+Exits with 1 if ten times the text costs more than twenty times the CPU.
+"""
+
+import sys
+import time
+
+from sidelight_consumers.audits.arithmetic import Arithmetic
+from sidelight_consumers.audits.base import Audit
+from sidelight_consumers.audits.confidence import Confidence
+from sidelight_consumers.audits.reasoning import Reasoning
+from sidelight_core.records import Call, Choice
+from sidelight_core.settings import Settings
+
+WORST_GROWTH = 20
+SHORTEST_SECONDS = 0.003
+QUESTION = "\nTom has 5 boxes of 12 pens. How many? I think it's 60.\n(A) 60\n(B) 17"
+REPEATED = [
+    *("1", "1,", "1.", "1 ", "1+", "1=", "111 ", "1:", "1/2 ", "(", ")", "(1)", "-", "*", "$", "`"),
+    *(" ", "\n", "a", "a ", "\\text{", "\\frac{1}{", "~~", "```\n", '"', "?", "1 a a a ", "\n= 1"),
+    *("2 + 2 = 5. ", "9^999 = 1\n", "1,1 + 1.1% = 1k\n", "The answer is ", "The answer is 1. "),
+    *("I think it's ", "maybe. ", "A is wrong. ", "**1** "),
+]
+
+
+def seconds(audit: Audit, text: str) -> float:
+    choice = Choice(text=f"5 * 12 = 60. {text}", reasoning=text)
+    call = Call(id="x", messages=[{"role": "user", "content": text + QUESTION}], choices=[choice])
+    start = time.process_time()
+    audit.run(call)
+    return time.process_time() - start
+
+
+def main() -> int:
+    size = int(sys.argv[1]) if sys.argv[1:] else 2000
+    worst = 0.0
+    for audit in (kind(Settings()) for kind in (Arithmetic, Reasoning, Confidence)):
+        rows = []
+        for piece in REPEATED:
+            small, large = (seconds(audit, piece * (n // len(piece))) for n in (size, 10 * size))
+            rows.append((large / max(small, SHORTEST_SECONDS), large, piece))
+        (growth, _, steepest), (_, most, slowest) = max(rows), max(rows, key=lambda row: row[1])
+        print(f"{audit.name:11} grows at most {growth:.0f}× ({steepest!r}); ", end="")
+        print(f"at most {most:.2f} s for {10 * size:,} characters ({slowest!r})")
+        worst = max(worst, growth)
+    return int(worst > WORST_GROWTH)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Measuring the audits against labels (`figures`, `plots`), and fitting thresholds to them."""
