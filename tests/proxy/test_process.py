@@ -30,7 +30,8 @@ async def keys_on_topic(settings, count):
 
 
 def test_records_outlive_kafka_being_down_or_frozen_and_a_killed_proxy(tmp_path, upstream):
-    with Kafka(tmp_path) as kafka:
+    (tmp_path / "kafka").mkdir()
+    with Kafka(tmp_path / "kafka") as kafka:
         values = {"kafka_bootstrap": kafka.bootstrap, "topic_partitions": 1}
         settings = Settings(**values)
         proxy = Sidelight("proxy", tmp_path, upstream_url=upstream.url, **values)
