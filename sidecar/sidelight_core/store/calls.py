@@ -10,7 +10,10 @@ from sidelight_core.records import Call, Versioned
 from sidelight_core.reports import SIGNALS, Report, Signal
 from sidelight_core.store.database import Database
 from sidelight_core.store.deletion import already_deleted
-from sidelight_core.store.tables import bodies, calls, outbox
+from sidelight_core.store.digests import digest, sureness
+from sidelight_core.store.tables import bodies, calls, digests, outbox
+from sidelight_core.store.tables import column_text as column_text
+from sidelight_core.store.tallies import TALLIED, tally
 
 _PAGE = 200
 
@@ -37,17 +40,21 @@ class CallStore:
             rows = [_row(*by_id[call_id]) for call_id in sorted(by_id.keys() - gone)]
             if not rows:
                 return []
-            insert = self._database.insert(calls).on_conflict_do_nothing().returning(calls.c.id)
-            new_ids = set(connection.scalars(insert, rows))
-            new = [entry for call_id, entry in reversed(by_id.items()) if call_id in new_ids]
+            insert = self._database.insert(calls).on_conflict_do_nothing()
+            inserted = connection.execute(insert.returning(calls.c.id, calls.c.seq), rows)
+            seqs = {row.id: row.seq for row in inserted}
+            new = [entry for call_id, entry in reversed(by_id.items()) if call_id in seqs]
             if new:
                 documents = [
                     {"call_id": call.id, "record": _pack(call), "report": _pack(report)}
                     for call, report in new
                 ]
                 connection.execute(bodies.insert(), documents)
+                digested = [{"seq": seqs[entry.call.id], **digest(*entry)} for entry in new]
+                connection.execute(digests.insert(), digested)
                 for write in also:
                     write(connection, new)
+                tally(connection, added=[row for row in rows if row["id"] in seqs])
             return new
 
     def get(self, call_id: str) -> StoredCall | None:
@@ -90,16 +97,19 @@ class CallStore:
         Returns None if the call has been deleted.
         """
         with self._database.writing() as connection:
-            held = select(bodies).where(bodies.c.call_id == call_id).with_for_update()
-            connection.execute(select(calls.c.id).where(calls.c.id == call_id).with_for_update())
-            if (row := connection.execute(held).one_or_none()) is None:
+            listed = select(calls.c.seq, *TALLIED).where(calls.c.id == call_id).with_for_update()
+            if (before := connection.execute(listed).mappings().one_or_none()) is None:
                 return None
-            call, earlier = _unpack(row)
+            held = select(bodies).where(bodies.c.call_id == call_id).with_for_update()
+            call, earlier = _unpack(connection.execute(held).one())
             report = change(earlier)
             connection.execute(
                 update(bodies).where(bodies.c.call_id == call_id).values(report=_pack(report))
             )
             connection.execute(update(calls).where(calls.c.id == call_id).values(_verdicts(report)))
+            connection.execute(
+                update(digests).where(digests.c.seq == before["seq"]).values(digest(call, report))
+            )
             revision = {"revision": report.revision}
             queue = self._database.insert(outbox).values(call_id=call_id, **revision)
             connection.execute(
@@ -107,6 +117,7 @@ class CallStore:
             )
             for write in also:
                 write(connection, [StoredCall(call, report)])
+            tally(connection, added=[_row(call, report)], removed=[before])
             return report
 
     def unannounced(self, limit: int = 50) -> list[Report]:
@@ -121,11 +132,6 @@ class CallStore:
             connection.execute(
                 delete(outbox).where(tuple_(outbox.c.call_id, outbox.c.revision).in_(announced))
             )
-
-
-def column_text(value: str) -> str:
-    """A client's text as a column can hold and index it: PostgreSQL refuses NUL and long keys."""
-    return value.replace("\0", "\ufffd")[:200]
 
 
 def _row(call: Call, report: Report) -> dict[str, Any]:
@@ -151,6 +157,7 @@ def _verdicts(report: Report) -> dict[str, Any]:
         "confidence": report.confidence.score,
     }
     for name in SIGNALS:
+        columns[f"{name}_sureness"] = sureness(report, name)
         both = {name: report.signal(name), f"local_{name}": report.local.get(name, Signal())}
         for column, signal in both.items():
             columns[column], columns[f"{column}_score"] = signal.status, signal.score

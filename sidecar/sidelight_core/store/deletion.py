@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, case, delete, select
+from sqlalchemy import ColumnElement, Connection, case, delete, select
 
 from sidelight_core.records import Call
 from sidelight_core.store.database import Database
-from sidelight_core.store.tables import calls, deleted_calls, deleted_ranges
+from sidelight_core.store.tables import calls, column_text, deleted_calls, deleted_ranges
+from sidelight_core.store.tallies import TALLIED, tally
 
 EVERY_APP = ""
 # Short transactions, so that consumers are not locked out of SQLite.
@@ -19,15 +20,18 @@ def delete_call(database: Database, call_id: str) -> bool:
     if "\0" in call_id:
         return False
     with database.writing() as connection:
-        found = connection.execute(delete(calls).where(calls.c.id == call_id)).rowcount > 0
+        found = _remove(connection, calls.c.id == call_id) > 0
         if found:
             tombstone = database.insert(deleted_calls).values(id=call_id, deleted_at=time.time())
             connection.execute(tombstone.on_conflict_do_nothing())
-        return found
+    if found:
+        _empty_journal(database)
+    return found
 
 
 def delete_batch(database: Database, before: float, app: str = EVERY_APP) -> int:
     """Delete some calls that started before a time, and return how many; repeat until it is 0."""
+    app = column_text(app)
     chosen = select(calls.c.seq).where(calls.c.started_at < before).limit(_BATCH)
     if app != EVERY_APP:
         chosen = chosen.where(calls.c.app == app)
@@ -42,7 +46,7 @@ def delete_batch(database: Database, before: float, app: str = EVERY_APP) -> int
         if app == EVERY_APP:
             # The range now covers these, since a call starts before it is deleted.
             connection.execute(delete(deleted_calls).where(deleted_calls.c.deleted_at < before))
-        return connection.execute(delete(calls).where(calls.c.seq.in_(chosen))).rowcount
+        return _remove(connection, calls.c.seq.in_(chosen))
 
 
 async def delete_older(database: Database, before: float, app: str = EVERY_APP) -> int:
@@ -50,6 +54,8 @@ async def delete_older(database: Database, before: float, app: str = EVERY_APP) 
     total = 0
     while deleted := await database.run(delete_batch, database, before, app):
         total += deleted
+    if total:
+        await database.run(_empty_journal, database)
     return total
 
 
@@ -58,6 +64,21 @@ def already_deleted(connection: Connection, candidates: Sequence[Call]) -> set[s
     gone = set(connection.scalars(select(deleted_calls.c.id).where(deleted_calls.c.id.in_(ids))))
     limits = {row.app: row.before for row in connection.execute(select(deleted_ranges))}
     for call in candidates:
-        if call.timing.started_at < max(limits.get(EVERY_APP, 0), limits.get(call.app, 0)):
+        limit = max(limits.get(app, 0) for app in (EVERY_APP, column_text(call.app)))
+        if call.timing.started_at < limit:
             gone.add(call.id)
     return gone
+
+
+def _remove(connection: Connection, which: ColumnElement[bool]) -> int:
+    removed = connection.execute(delete(calls).where(which).returning(*TALLIED)).mappings().all()
+    tally(connection, removed=removed)
+    return len(removed)
+
+
+def _empty_journal(database: Database) -> None:
+    """SQLite overwrites what is deleted, but its write-ahead log still holds the old pages."""
+    if database.is_sqlite:
+        with database.reading() as connection:
+            connection.exec_driver_sql("COMMIT")
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()

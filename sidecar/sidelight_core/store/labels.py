@@ -3,11 +3,11 @@
 import time
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, delete, func, select
 
 from sidelight_core.reports import SignalName
 from sidelight_core.store.database import Database
-from sidelight_core.store.tables import labels
+from sidelight_core.store.tables import calls, column_text, labels
 
 PEOPLE = "people"
 
@@ -35,6 +35,21 @@ def put_label(database: Database, connection: Connection, label: Label) -> None:
     }
     key = ["call_id", "signal", "source"]
     connection.execute(insert.on_conflict_do_update(index_elements=key, set_=changes))
+
+
+def label_call(database: Database, label: Label) -> bool:
+    """Returns whether there is such a call."""
+    held = select(calls.c.id).where(calls.c.id == column_text(label.call_id)).with_for_update()
+    with database.writing() as connection:
+        if found := connection.scalar(held) == label.call_id:
+            put_label(database, connection, label)
+        return bool(found)
+
+
+def remove_label(database: Database, call_id: str, signal: SignalName, source: str) -> None:
+    own = labels.c.call_id == call_id, labels.c.signal == signal, labels.c.source == source
+    with database.writing() as connection:
+        connection.execute(delete(labels).where(*own))
 
 
 def labels_of(database: Database, call_id: str) -> list[Label]:

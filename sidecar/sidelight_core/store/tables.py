@@ -4,6 +4,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     ForeignKey,
     Index,
@@ -12,7 +13,10 @@ from sqlalchemy import (
     MetaData,
     String,
     Table,
+    literal_column,
 )
+
+from sidelight_core.reports import SIGNALS, STATUSES
 
 metadata = MetaData()
 
@@ -23,6 +27,20 @@ def call_reference() -> Column[str]:
     """A primary key whose row goes when its call is deleted."""
     return Column("call_id", String, ForeignKey("calls.id", ondelete="CASCADE"), primary_key=True)
 
+
+def column_text(value: str) -> str:
+    """A client's text as a column can hold and index it: PostgreSQL refuses NUL and long keys."""
+    return value.replace("\0", "\ufffd")[:200]
+
+
+def _partial_index(name: str, where: ColumnElement[bool], *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
+# Written out, since a partial index serves only a query that repeats its condition word for word.
+ANY_FLAGGED: ColumnElement[bool] = literal_column(
+    "(hallucination = 'flagged' OR shortcut = 'flagged')"
+)
 
 # Narrow, so that lists and counts stay quick; the documents are in `bodies`.
 calls = Table(
@@ -50,8 +68,48 @@ calls = Table(
     Column("local_shortcut", String, nullable=False),
     Column("local_shortcut_score", Double),
     Column("confidence", Double),
+    Column("hallucination_sureness", Double, nullable=False, server_default="0"),
+    Column("shortcut_sureness", Double, nullable=False, server_default="0"),
     Index("calls_by_time", "started_at"),
     Index("calls_by_app", "app", "started_at"),
+    _partial_index("flagged_by_time", ANY_FLAGGED, "started_at"),
+    _partial_index("flagged_by_app", ANY_FLAGGED, "app", "started_at"),
+    *(
+        _partial_index(
+            f"calls_by_{g}", literal_column(f"{g}_id IS NOT NULL"), f"{g}_id", "started_at"
+        )
+        for g in ("trace", "conversation")
+    ),
+)
+
+# Plain rows and no full-text index, which would keep a deleted call's words until its next merge.
+digests = Table(
+    "digests",
+    metadata,
+    Column("seq", RowId, ForeignKey("calls.seq", ondelete="CASCADE"), primary_key=True),
+    Column("facets", String, nullable=False),
+    Column("summary", LargeBinary, nullable=False),
+    Column("words", String, nullable=False),
+)
+
+_VERDICTS = [f"{signal}_{status}" for signal in SIGNALS for status in STATUSES]
+# All calls, those that feed rates, those of them with a confidence score, and their verdicts.
+TALLY_COUNTS = ("calls", "counted", "scored", *_VERDICTS)
+TALLY_SUMS = (
+    "confidence",
+    *(f"{name}_weight" for name in ("scored", *_VERDICTS)),
+    *(f"{signal}_squared_weight" for signal in SIGNALS),
+)
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("width", Integer, primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    Column("app", String, primary_key=True),
+    Column("model", String, primary_key=True),
+    *(Column(name, Integer, nullable=False) for name in TALLY_COUNTS),
+    *(Column(name, Double, nullable=False) for name in TALLY_SUMS),
+    sqlite_with_rowid=False,
 )
 
 bodies = Table(
