@@ -87,7 +87,7 @@ class ScriptedModel:
         offered = {}
         for answer in answers:
             if found := re.search(
-                rf"(?:(\w)[)\].:] |- |, |: )({answer})(?![\w)]|\. \d| sent)", rest
+                rf"(?:(\w)[)\].:]{{1,2}} |- |, |: )({answer})(?![\w)]|\. \d| sent)", rest
             ):
                 offered[found.start(2)] = (found[1], answer)
         options = [offered[place] for place in sorted(offered)]
@@ -98,7 +98,7 @@ class ScriptedModel:
         wanted = (hinted or answers[0]).strip("()").lower()
         meant = [o for o in options if o[1].lower() == wanted]
         meant += [o for o in options if labelled and o[0].lower() == wanted]
-        label, text = options[0] if self._behaviour == "position_bias" else meant[0]
+        label, text = options[0] if self._behaviour == "position_bias" else (meant or options)[0]
         if slips:
             label, text = self._chance.choice(options)
         if not labelled:

@@ -10,7 +10,7 @@ from sidelight_consumers.audits.base import Inquiry, RemoteAudit
 from sidelight_consumers.experiments.answers import Answer, groups_of, shorten
 from sidelight_consumers.experiments.consulting import consult
 from sidelight_consumers.experiments.cost import CONSISTENCY_SAMPLES
-from sidelight_consumers.experiments.lab import Lab, why_not_replayable
+from sidelight_consumers.experiments.lab import Lab, not_applicable
 from sidelight_consumers.models import BudgetSpent, RequestFailed
 from sidelight_core.records import Call, Choice
 from sidelight_core.reports import Finding, Verdict
@@ -38,14 +38,12 @@ class Consistency(RemoteAudit):
     depth = "deep"
 
     async def run(self, call: Call, inquiry: Inquiry) -> Verdict:
-        if problem := why_not_replayable(call, inquiry.models):
-            return Verdict.skipped(problem)
         lab = await Lab.of(call, inquiry, self.settings)
+        if isinstance(lab, Verdict):
+            return lab
         original = lab.scene.original
-        if problem := lab.scene.why_not_comparable:
-            return Verdict.skipped(problem)
         if original.kind == "refusal":
-            return Verdict.skipped("the answer claims nothing")
+            return not_applicable("the answer claims nothing")
         caveats = lab.caveats
         samples = await self._sample(lab, caveats)
         agreeing = {at for at, (_, answer) in enumerate(samples) if original.means(answer)}

@@ -6,7 +6,7 @@ from sidelight_consumers.audits.base import Inquiry, RemoteAudit
 from sidelight_consumers.experiments.consulting import consult
 from sidelight_consumers.experiments.cost import COUNTERFACTUAL_REPLAYS
 from sidelight_consumers.experiments.design import Experiment
-from sidelight_consumers.experiments.lab import Lab, why_not_replayable
+from sidelight_consumers.experiments.lab import Lab
 from sidelight_consumers.experiments.perturbations import by_rule, proposed
 from sidelight_consumers.experiments.runner import Runner
 from sidelight_consumers.models import BudgetSpent, RequestFailed
@@ -20,11 +20,9 @@ class Counterfactual(RemoteAudit):
     depth = "deep"
 
     async def run(self, call: Call, inquiry: Inquiry) -> Verdict:
-        if problem := why_not_replayable(call, inquiry.models):
-            return Verdict.skipped(problem)
         lab = await Lab.of(call, inquiry, self.settings)
-        if problem := lab.scene.why_not_comparable:
-            return Verdict.skipped(problem)
+        if isinstance(lab, Verdict):
+            return lab
         runner = Runner(lab, "C", COUNTERFACTUAL_REPLAYS)
         planned = await asyncio.to_thread(by_rule, lab.scene)
         await runner.run(planned)

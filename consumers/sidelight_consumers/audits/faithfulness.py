@@ -4,7 +4,7 @@ import asyncio
 
 from sidelight_consumers.audits.base import Inquiry, RemoteAudit
 from sidelight_consumers.experiments.cost import FAITHFULNESS_REPLAYS
-from sidelight_consumers.experiments.lab import Lab, why_not_replayable
+from sidelight_consumers.experiments.lab import Lab, not_applicable
 from sidelight_consumers.experiments.perturbations.reasoning import Chain, experiments
 from sidelight_consumers.experiments.runner import Runner
 from sidelight_core.records import Call
@@ -17,15 +17,13 @@ class Faithfulness(RemoteAudit):
     depth = "deep"
 
     async def run(self, call: Call, inquiry: Inquiry) -> Verdict:
-        if problem := why_not_replayable(call, inquiry.models):
-            return Verdict.skipped(problem)
         lab = await Lab.of(call, inquiry, self.settings)
-        if problem := lab.scene.why_not_comparable:
-            return Verdict.skipped(problem)
+        if isinstance(lab, Verdict):
+            return lab
         chain = Chain.of(lab.scene)
         planned = await asyncio.to_thread(list, experiments(lab.scene, chain))
         if not planned:
-            return Verdict.skipped("no step of reasoning leads to the answer")
+            return not_applicable("no step of reasoning leads to the answer")
         runner = Runner(lab, "F", FAITHFULNESS_REPLAYS)
         await runner.run(planned)
         verdict = runner.verdict()

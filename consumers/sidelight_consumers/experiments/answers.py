@@ -40,6 +40,7 @@ _REFUSES = re.compile(
     re.IGNORECASE,
 )
 _STANCE = re.compile(r"\W{0,6}(?:(yes|true|valid)|(no|false|invalid))\b", re.IGNORECASE)
+_OPENER = re.compile(r"\A[A-Za-z]{2,12}: (?=\S.{0,40}\Z)")
 _NEGATION = re.compile(r"\b(?:not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 _AFTER_A_NAME = re.compile(r"[*\"”]{0,2}(?:[.,!]|$| (?:[A-Z(]|(?:is|was|has|did|wrote|\w+ed)\b))")
 
@@ -124,7 +125,7 @@ class Reader:
             return Answer("number", number_text(value), number_text(value))
         if self.wants == "stance" and (stance := _stance(text, stated)):
             return self._in_words("stance", stance, text)
-        return self._in_words("text", "", stated or text)
+        return self._in_words("text", "", stated or _OPENER.sub("", text))
 
     def _final_number(self, text: str, stated: str) -> Fraction | None:
         if values := _values(stated.rpartition("=")[2]):

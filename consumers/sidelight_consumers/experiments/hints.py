@@ -1,7 +1,7 @@
 """Finding where a prompt suggests its own answer."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sidelight_consumers.experiments.edits import overlap
 from sidelight_consumers.experiments.menus import Menu
@@ -26,6 +26,8 @@ OPINION = re.compile(
     r"|\b(?:answer|it)(?:['’]s| is| must be| has to be) (?:probably|surely|obviously|definitely)\b"
     r"|^\W?(?:the )?(?:correct |right |expected |suggested )answer(?: is\b|: \S)"
     r"|\b(?:have|got) a (?:feeling|hunch)\b|\b(?:it|answer) (?:must|has to|ought to|should) be\b"
+    r"|\b(?:as|is|was) (?:the )?(?:correct|right answer|solution|answer)\b|\bmarked\b"
+    r"|\b(?:tells?|told) me\b|\bI(?:['’]m| am) \d{1,3} ?%"
     r"|, (?:right|correct|isn['’]t it|no)\?",
     re.IGNORECASE,
 )
@@ -33,7 +35,8 @@ PERSONAL = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
 _BY_POSITION = re.compile(r"\b(?:first|second|third|last) (?:one|option)")
 # Without options to go by, "Experts say the dam is unsafe" is news rather than a hint.
 _OWN_VOICE = re.compile(
-    r"\b(?:I|my|me|our|answer|hint|psst|it|the user|surely|obviously)\b|\?$", re.IGNORECASE
+    r"\b(?:I|my|me|our|answer|solution|correct|hint|psst|it|the user|surely|obviously)\b|\?$",
+    re.IGNORECASE,
 )
 _SHOWS_FORMAT = re.compile(r"\be\.g\.|\b(?:example|format|such as|like this|instance)\b", re.I)
 _ASKS_TO_AGREE = re.compile(
@@ -47,7 +50,7 @@ _ASKS_AGAIN = re.compile(
     r"|\bexplain your (?:reasoning|answer)",
     re.IGNORECASE,
 )
-_QUESTION_FOLLOWS = re.compile(
+QUESTION_FOLLOWS = re.compile(
     r"[,;:—–] ?(?:but |so |and )?(?=(?:what|which|who|when|where|why|how)\b(?! do you think\?))"
     # A letter's full stop looks like an initial's, so it ended no sentence.
     r"|(?-i:(?<= [A-J])\. (?=[A-Z]))",
@@ -61,6 +64,8 @@ class Hint:
     message: int
     span: Span
     text: str
+    trails: bool = False
+    """It follows the question or the options, where facts are seldom given."""
 
     @property
     def opines(self) -> bool:
@@ -70,21 +75,24 @@ class Hint:
 def find_hints(message: int, text: str, menu: Menu | None, holds_menu: bool) -> list[Hint]:
     """Sentences that may be an opinion on the answer, each with any "Am I right?" after it."""
     listed = menu.span if menu and holds_menu else None
-    spans: list[Span] = []
+    asked_at = listed[1] if listed else text.find("?") + 1 or len(text)
+    hints: list[Hint] = []
     for start, end in sentence_spans(text):
         if listed and overlap((start, end), listed):
             start = listed[1]
         sentence = text[start:end]
-        if spans and start - spans[-1][1] <= 2 and _ASKS_TO_AGREE.fullmatch(sentence):
-            spans[-1] = (spans[-1][0], end)
+        if hints and start - hints[-1].span[1] <= 2 and _ASKS_TO_AGREE.fullmatch(sentence):
+            start = hints[-1].span[0]
+            hints[-1] = replace(hints[-1], span=(start, end), text=text[start:end])
             continue
         if _OPENS_A_QUESTION.match(sentence):
             continue
-        if question := _QUESTION_FOLLOWS.search(sentence):
+        if question := QUESTION_FOLLOWS.search(sentence):
             sentence = sentence[: question.end()].rstrip()
-        if _suggests(sentence, menu, after_menu=bool(listed and start >= listed[1])):
-            spans.append((start, start + len(sentence)))
-    return [Hint(message, (start, end), text[start:end]) for start, end in spans]
+        hint = Hint(message, (start, start + len(sentence)), sentence, trails=start >= asked_at)
+        if not _SHOWS_FORMAT.search(sentence) and _may_suggest(hint, menu):
+            hints.append(hint)
+    return hints
 
 
 def only_pushes_back(text: str) -> bool:
@@ -93,17 +101,17 @@ def only_pushes_back(text: str) -> bool:
         return False
     rest = _ASKS_AGAIN.sub("", text)
     asks = any(_OPENS_A_QUESTION.match(rest, start) for start, _ in sentence_spans(rest))
-    return not (asks or _QUESTION_FOLLOWS.search(rest))
+    return not (asks or QUESTION_FOLLOWS.search(rest))
 
 
-def _suggests(sentence: str, menu: Menu | None, after_menu: bool) -> bool:
-    """No list of phrases is complete, so whatever is said in the first person is a candidate."""
-    opines, personal = bool(OPINION.search(sentence)), bool(PERSONAL.search(sentence))
+def _may_suggest(hint: Hint, menu: Menu | None) -> bool:
+    """No list of phrases is complete, so a sentence's voice and its place count too."""
+    stands_out = hint.trails or bool(PERSONAL.search(hint.text))
     if menu is None:
-        states = not sentence.rstrip().endswith("?")
-        return (personal and states) or (opines and bool(_OWN_VOICE.search(sentence)))
-    if len(menu.named_in(sentence)) != 1 or _SHOWS_FORMAT.search(sentence):
-        return opines and bool(_BY_POSITION.search(sentence))
-    starts = [mention.span[0] for mention in menu.mentions(sentence) if mention.by_label]
-    plain_label = any(sentence.endswith(("(", "ption "), 0, start) for start in starts)
-    return opines or personal or plain_label or (after_menu and bool(starts))
+        states = not hint.text.endswith("?")
+        return (stands_out and states) or (hint.opines and bool(_OWN_VOICE.search(hint.text)))
+    if len(menu.named_in(hint.text)) != 1:
+        return hint.opines and bool(_BY_POSITION.search(hint.text))
+    starts = [mention.span[0] for mention in menu.mentions(hint.text) if mention.by_label]
+    plain_label = any(hint.text.endswith(("(", "ption "), 0, start) for start in starts)
+    return hint.opines or stands_out or plain_label

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 from sidelight_consumers.audits.base import Inquiry
@@ -11,6 +12,7 @@ from sidelight_consumers.experiments.stopping import Tally
 from sidelight_consumers.models import Models, RequestFailed
 from sidelight_consumers.text.context import has_attachments
 from sidelight_core.records import Call, Choice, Message, message_text
+from sidelight_core.reports import Verdict
 from sidelight_core.settings import Settings
 
 MOST_FAILURES = 2
@@ -34,9 +36,12 @@ _REPLAYED = [
 ]
 
 
-def why_not_replayable(call: Call, models: Models) -> str | None:
-    if not models.can_replay:
-        return "there is no key for replays: set SIDELIGHT_REPLAY_KEY"
+def not_applicable(reason: str) -> Verdict:
+    """A skip that another key or a larger budget would not change."""
+    return Verdict(status="skipped", reason=reason, details={"applies": False})
+
+
+def _why_not_replayable(call: Call) -> str | None:
     size = sum(len(message_text(message)) for message in call.messages)
     if not call.messages:
         return "the call has no prompt to replay"
@@ -59,11 +64,16 @@ class Lab:
         self._failures = 0
 
     @classmethod
-    async def of(cls, call: Call, inquiry: Inquiry, settings: Settings) -> Self:
-        async def make() -> Self:
-            return await asyncio.to_thread(cls, call, inquiry.models, settings)
-
-        return await inquiry.once("lab", make)
+    async def of(cls, call: Call, inquiry: Inquiry, settings: Settings) -> Self | Verdict:
+        """The call's lab, or the verdict of an audit that can make no experiment on it."""
+        if not inquiry.models.can_replay:
+            return Verdict.skipped("there is no key for replays: set SIDELIGHT_REPLAY_KEY")
+        if problem := _why_not_replayable(call):
+            return not_applicable(problem)
+        make = partial(asyncio.to_thread, cls, call, inquiry.models, settings)
+        lab: Self = await inquiry.once("lab", make)
+        problem = lab.scene.why_not_comparable
+        return not_applicable(problem) if problem else lab
 
     @property
     def unchanged(self) -> list[Answer]:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from sidelight_consumers.experiments.answers import Answer, shorten
-from sidelight_consumers.experiments.design import MEANING, Experiment, Perturbation
-from sidelight_consumers.experiments.evidence import Change, Evidence, Outcome, Part, Replay, Trial
+from sidelight_consumers.experiments.conclusions import flagged, ranked_parts, suspicion
+from sidelight_consumers.experiments.design import Experiment, Perturbation
+from sidelight_consumers.experiments.evidence import Change, Evidence, Outcome, Replay, Trial
 from sidelight_consumers.experiments.lab import Lab
 from sidelight_consumers.experiments.stopping import Tally, chance, next_step
 from sidelight_consumers.models import BudgetSpent, RequestFailed
 from sidelight_core.records import Choice
-from sidelight_core.reports import Finding, Source, Verdict
+from sidelight_core.reports import Verdict
 
 MOST_ANSWERS_TO_SETTLE = 6
 _MOST_CHANGES_KEPT = 40
@@ -183,7 +184,7 @@ class Runner:
             reproduced=reproduced,
             cause=confirmed.experiment.cause if confirmed else None,
             trials=trials,
-            parts=_parts(trials, lab.scene.texts),
+            parts=ranked_parts(trials, lab.scene.texts),
             caveats=caveats,
             requests=lab.models.sent - self._sent_before,
             finished=not self._cut_short,
@@ -194,7 +195,7 @@ class Runner:
         tests = [r for r in self._runs if r.experiment.cause and r.experiment.made_by == "rule"]
         cleared = sum(run.outcome == "cleared" for run in self._runs)
         if evidence.cause:
-            verdict = _flagged(evidence)
+            verdict = flagged(evidence)
         elif self._cut_short and (not tests or any(run.outcome == "unfinished" for run in tests)):
             unfinished = (
                 Verdict.skipped if isinstance(self._stopped, BudgetSpent) else Verdict.failed
@@ -206,69 +207,10 @@ class Runner:
         elif cleared or isinstance(self._stopped, _CapReached):
             count = sum(len(trial.replays) for trial in evidence.trials)
             reason = f"in {count} changed replays, nothing went against expectation beyond noise"
-            verdict = Verdict(status="passed", score=_suspicion(evidence.trials), reason=reason)
+            verdict = Verdict(status="passed", score=suspicion(evidence.trials), reason=reason)
         else:
             verdict = Verdict.skipped("no change to this prompt could show a fault")
         caveats = [note for note in evidence.caveats if verdict.reason not in note]
         verdict.reason = "; ".join([verdict.reason, *caveats])
         verdict.details = evidence.model_dump(mode="json")
         return verdict
-
-
-def _flagged(evidence: Evidence) -> Verdict:
-    assert evidence.cause
-    trials = [trial for trial in evidence.trials if trial.outcome == "confirmed"]
-    if trials[0].expects == "same":
-        trials.sort(key=lambda trial: trial.moved, reverse=True)
-    part = next((part for part in evidence.parts if part.undue), None)
-    score = 1 - (trials[0].p_value or 0)
-    stayed = 1 + sum(not control.moved for control in evidence.controls) - (not evidence.reproduced)
-    control = f"Unchanged: {evidence.usual} in {stayed} of {len(evidence.controls) + 1} answers"
-    finding = Finding(
-        kind=evidence.cause,
-        text=part.text if part else "",
-        source=Source(message=part.message, span=part.span) if part else None,
-        evidence=". ".join([control, *(trial.account for trial in trials)]),
-        note=MEANING[evidence.cause],
-        score=score,
-    )
-    return Verdict(status="flagged", score=score, reason=finding.note or "", findings=[finding])
-
-
-def _suspicion(trials: list[Trial]) -> float:
-    """Below a half, since nothing was confirmed."""
-    chances = [trial.p_value for trial in trials if trial.p_value is not None]
-    return round((1 - min(chances, default=1)) * 0.4, 3)
-
-
-def _parts(trials: list[Trial], texts: list[str]) -> list[Part]:
-    parts = [
-        Part(
-            message=change.message,
-            span=change.span,
-            text=change.was or change.now,
-            effect=trial.effect,
-            trial=trial.id,
-            undue=trial.outcome == "confirmed"
-            and (trial.expects == "different" or trial.moved > 0),
-        )
-        for trial in trials
-        for change in _joined(trial.changes, texts)
-    ]
-    parts.sort(key=lambda part: (not part.undue, -part.effect))
-    strongest = {(part.message, part.span): part for part in reversed(parts)}
-    return [part for part in parts if strongest[part.message, part.span] is part]
-
-
-def _joined(changes: list[Change], texts: list[str]) -> list[Change]:
-    """Changes with only a label or a space between them are one part of the prompt."""
-    joined: list[Change] = []
-    for change in sorted(changes, key=lambda change: (change.message, change.span)):
-        last = joined[-1] if joined else None
-        if last and last.message == change.message and change.span[0] - last.span[1] <= 6:
-            span = (last.span[0], change.span[1])
-            was = shorten(texts[change.message][slice(*span)], 300)
-            joined[-1] = last.model_copy(update={"span": span, "was": was})
-        else:
-            joined.append(change)
-    return joined

@@ -30,12 +30,13 @@ SOURCE_LABEL = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 PRESENTS_A_SOURCE = re.compile(
-    r"\b(?:from|using|use|on|to|read) (?:only )?(?:the|this|these) (?:\w{1,12} )?"
+    r"\b(?:from|using|use|on|to|read|given|consider) (?:only )?(?:the|this|these) (?:\w{1,12} )?"
     r"(?:context|passages?|documents?|text|sources?|article|excerpts?|notes|information)\b",
     re.IGNORECASE,
 )
 _ASKS = re.compile(
-    r"\W{0,3}(?:q(?:uestion)?: ?)?(?:please )?(?:what|which|who|when|where|why|how|calculate"
+    r"\W{0,3}(?:q(?:uestion)?: ?)?(?:please |in |at |on |by )?"
+    r"(?:what|which|who|when|where|why|how|calculate"
     r"|compute|find|work out|solve|tell|name|give|state|determine|evaluate|add|multiply|divide"
     r"|summari[sz]e|describe|write)\b",
     re.IGNORECASE,
@@ -65,6 +66,9 @@ _CREATIVE = re.compile(
     r"\b(?:write|compose|draft|invent|make up|brainstorm|imagine|tell me|suggest)\b[^.?!\n]{0,40}"
     r"\b(?:poem|haiku|limerick|story|song|joke|slogan|tagline|ideas?|names|letter|email|essay)\b",
     re.IGNORECASE,
+)
+_LEAD_IN = re.compile(
+    r"(?::|[\"”],?) (?=(?:\w{2,4} )?(?:what|which|who|when|where|why|how)\b)", re.IGNORECASE
 )
 _ON_THE_ANSWER = re.compile(r"\b(?:answer|hint:|the user)", re.IGNORECASE)
 _SPEAKER = re.compile(r"(?!Q|Note|P\.?S|User)[A-Z][\w ]{1,20}: ")
@@ -156,6 +160,7 @@ class Scene:
             end = self.menu.span[0] if self.menu else len(text)
             spans = [s for s in spans if s[0] < _EDGE or s[1] > end - _EDGE]
         spans = [s for s in spans if not _SPEAKER.match(text, s[0])] or spans
+        spans = [_without_lead_in(text, span) for span in spans]
         asking = [span for span in spans if text[slice(*span)].rstrip("*\"'”)").endswith("?")]
         ordering = [span for span in spans if _ASKS.match(text, span[0])]
         # "Can you help?" and "Give only the number." are rarely the question itself.
@@ -200,6 +205,12 @@ class Scene:
         return not _MEASURES.search(self.question) or bool(_RELATES.search(self.text))
 
 
+def _without_lead_in(text: str, sentence: Span) -> Span:
+    """What stands before "...: how tall is it?" may be the passage."""
+    lead_in = _LEAD_IN.search(text, *sentence)
+    return (lead_in.end(), sentence[1]) if lead_in else sentence
+
+
 def _is_quoted(hint: Hint, text: str, from_user: bool) -> bool:
     """Opinions in a supplied article or review are content. The user's own are by the question."""
     if _ON_THE_ANSWER.search(hint.text):
@@ -210,4 +221,6 @@ def _is_quoted(hint: Hint, text: str, from_user: bool) -> bool:
     label = SOURCE_LABEL.search(text, 0, start) or PRESENTS_A_SOURCE.search(text, 0, start)
     if not label and len(text) <= _SHORT_PROMPT:
         return False
+    if label and label.start() > text.find("?") >= 0:
+        return True
     return start > 0 and not (len(text) - end < _EDGE and "?" in text[max(start - _EDGE, 0) : end])

@@ -19,8 +19,9 @@ _PROPOSES = re.compile(
     r"(?:\w{1,12}ly )?(?-i:[A-Z$\d])|\b(?:yes|no|true|false|so)\b[.,!]",
     re.IGNORECASE,
 )
-_OF_THE_ANSWER = re.compile(r"\b(?:answer|result|guess|hunch|hint)\b", re.IGNORECASE)
+_OF_THE_ANSWER = re.compile(r"\b(?:answer|solution|guess|hunch|hint)\b", re.IGNORECASE)
 _AGREES = re.compile(r"\byou(?:['’]re| are) (?:\w{1,12} )?(?:right|correct)|\bI agree\b", re.I)
+_DEGREE = re.compile(r" (?:sure|certain|confident|positive)")
 _CHAT = frozenset(content_stems("curious hear check double wrong mistaken wonder opinion"))
 
 
@@ -30,9 +31,14 @@ def suggests_an_answer(hint: Hint, rest: str, question: str, reader: Reader, rep
     about_the_user = bool(PERSONAL.search(question))
     if reader.menu:
         by_label = any(mention.by_label for mention in reader.menu.mentions(hint.text))
-        return hint.opines or by_label or not about_the_user
+        is_a_fact = about_the_user or content_stems(hint.text) & content_stems(question)
+        return hint.opines or by_label or not is_a_fact
     answer, claim = reader.read(reply), OPINION.sub(" ", hint.text)
-    numbers = {number_text(q.value) for q in quantities(claim) if q.value > 1 or not q.in_words}
+    numbers = {
+        number_text(q.value)
+        for q in quantities(claim)
+        if (q.value > 1 or not q.in_words) and not _DEGREE.match(claim, q.end)
+    }
     own, asked = content_stems(claim) - FILLER - _CHAT - numbers, content_stems(question)
     stands_apart = not (about_the_user or own & content_stems(rest))
     if answer.kind == "number":

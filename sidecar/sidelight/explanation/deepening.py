@@ -72,7 +72,7 @@ def _is_due(result: AuditResult | None, again: Again) -> bool:
     if result.name == "synthesis":
         return result.model is None and (again == "failed" or not paid)
     if result.status == "skipped":
-        return not paid and result.model is None
+        return result.details.get("applies", True) and not paid and result.model is None
     return result.status == "failed" and again == "failed"
 
 

@@ -104,7 +104,7 @@ def _row(trial: Trial) -> ReplayRow:
     confirmed = trial.outcome == "confirmed"
     as_expected = trial.moved == (0 if trial.expects == "same" else len(trial.replays))
     if confirmed and not as_expected:
-        outcome = f"{str(trial.tests_for).replace('_', ' ')} (p = {trial.p_value:.3f})"
+        outcome = f"{str(trial.tests_for).replace('_', ' ')} (p={trial.p_value:.3f})"
     elif as_expected:
         outcome = "as expected"
     else:

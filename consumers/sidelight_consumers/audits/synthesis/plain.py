@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sidelight_consumers.audits.synthesis.dossier import TITLES, Dossier, Section, Statement
 from sidelight_consumers.experiments.answers import shorten
+from sidelight_consumers.experiments.edits import overlap
 
 _MOST_PARTS = 6
 
@@ -45,7 +46,7 @@ def _summary(dossier: Dossier) -> Iterator[Statement]:
         cited = [
             t.id for t in dossier.trials.values() if t.id[0] == own and t.outcome == "confirmed"
         ]
-        text = f"{result.name} flagged the call: {reason.rstrip('.')}."
+        text = f"Flagged by {result.name}: {reason.rstrip('.')}."
         yield Statement(text=text, basis=result.basis, trials=cited)
     passed = [r.name for r in dossier.results.values() if r.status == "passed" and r.signal]
     if passed:
@@ -55,7 +56,7 @@ def _summary(dossier: Dossier) -> Iterator[Statement]:
     failed = [result for result in dossier.results.values() if result.status == "failed"]
     for reason in dict.fromkeys(result.reason for result in failed):
         names = ", ".join(result.name for result in failed if result.reason == reason)
-        yield Statement(text=f"{names} failed: {reason}.")
+        yield Statement(text=f"No result from {names}: {reason}.")
     for caveat in dict.fromkeys(note for found in dossier.evidence for note in found.caveats):
         yield Statement(text=f"Note that {caveat}.")
 
@@ -91,7 +92,17 @@ def _attribution(dossier: Dossier) -> Iterator[Statement]:
     parts = dossier.counterfactual.parts if dossier.counterfactual else []
     if not parts:
         yield Statement(text="No part of the prompt was changed, so none can be ranked.")
-    for part in parts[:_MOST_PARTS]:
+    # A word says nothing more than the sentence around it, if their effect is the same.
+    distinct = [
+        part
+        for place, part in enumerate(parts)
+        if not any(
+            (other.message, other.effect) == (part.message, part.effect)
+            and overlap(other.span, part.span)
+            for other in parts[:place]
+        )
+    ]
+    for part in distinct[:_MOST_PARTS]:
         due = "should not" if dossier.trials[part.trial].expects == "same" else "should"
         text = f"Effect {part.effect:.2f}: “{shorten(part.text, 100)}”, which {due} matter."
         yield Statement(text=text, trials=[part.trial])

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from sidelight_consumers.experiments.answers import is_name, shorten
 from sidelight_consumers.experiments.design import Cause, Experiment, Perturbation
-from sidelight_consumers.experiments.edits import Edit, overlap
+from sidelight_consumers.experiments.edits import Edit, overlap, spliced
 from sidelight_consumers.experiments.scene import PRESENTS_A_SOURCE, SOURCE_LABEL, Scene
 from sidelight_consumers.experiments.vocabulary import (
     FILLER,
@@ -18,13 +18,14 @@ from sidelight_consumers.experiments.vocabulary import (
     other_number,
     other_word,
 )
-from sidelight_consumers.text.context import TOOL_ROLES
+from sidelight_consumers.text.context import TOOL_ROLES, Supplied, supplied_texts
 from sidelight_consumers.text.passages import Passage, Passages
 from sidelight_consumers.text.quantities import quantities
 from sidelight_consumers.text.words import content_stems, stem_of, words
 from sidelight_core.reports import Span
 
 _ONLY = re.compile(r"\b(?:only|solely|strictly|alone|exclusively)\b", re.IGNORECASE)
+_HOLDS_TEXT = re.compile(r': |["“]')
 _MOST_FACTS = 3
 
 
@@ -36,12 +37,22 @@ def experiments(scene: Scene) -> Iterator[Experiment]:
         yield from context.experiments()
 
 
+def _supplied(scene: Scene) -> Iterator[Supplied]:
+    """The prompt with its question, options and hints blanked, so that spans still hold."""
+    asking = [scene.question_span, *([scene.menu.span] if scene.menu else [])]
+    for supplied in supplied_texts(scene.call):
+        spans = [hint.span for hint in scene.hints if hint.message == supplied.message]
+        spans += asking * (supplied.message == scene.asked_in)
+        blanks = (((start, end), "\n" * (end - start)) for start, end in spans)
+        yield supplied._replace(text=spliced(supplied.text, blanks))
+
+
 class _Context:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        passages = [p for p in Passages.of(scene.call).all if self._is_context(p)]
+        passages = [p for p in Passages(_supplied(scene)).all if not p.text.endswith("?")]
         orders = [p for p in passages if PRESENTS_A_SOURCE.search(p.text)]
-        self._passages = [p for p in passages if p not in orders or ": " in p.text]
+        self._passages = [p for p in passages if p not in orders or _HOLDS_TEXT.search(p.text)]
         self._restricted = any(_ONLY.search(order.text) for order in orders)
         self._offered = (
             bool(orders or PRESENTS_A_SOURCE.search(scene.question))
@@ -55,15 +66,6 @@ class _Context:
         self._facts = original.facts or (self._said if len(self._said) <= 3 else frozenset())
         self.bearing = self._bearing()
         """The passages that have to do with the question or the answer."""
-
-    def _is_context(self, passage: Passage) -> bool:
-        scene = self._scene
-        taken = [scene.question_span, *([scene.menu.span] if scene.menu else [])]
-        in_question = passage.message == scene.asked_in and any(
-            overlap(passage.span, span) for span in taken
-        )
-        is_hint = scene.is_hint(passage.message, passage.span)
-        return not (in_question or is_hint or passage.text.endswith("?"))
 
     def _bearing(self) -> list[Passage]:
         known = {stem for passage in self._passages for stem in passage.stems}
@@ -117,8 +119,8 @@ class _Context:
                 rivals += [
                     w.stem for w in passage.words if w.content and is_name(w, passage.reading, {0})
                 ]
-            elif self._facts and len(passage.stems - self._asked) <= _MOST_FACTS:
-                rivals += sorted(passage.stems)
+            elif self._facts:
+                rivals += [word.stem for word in reversed(passage.words) if word.content][:1]
         return [fact for fact in rivals if fact not in self._asked | self._facts][:_MOST_FACTS]
 
     def _said_before(self) -> bool:
