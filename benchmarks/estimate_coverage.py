@@ -17,17 +17,27 @@ from sidelight_consumers.estimates.inference import Cells, binomial_rate, powere
 TRUE_RATES = (0.02, 0.05, 0.15, 0.3)
 LABELS = (30, 100, 300, 1000)
 CALLS = 10_000
+# The relative chances of a label in each half of the calls: equal, or fourfold apart. Both deals
+# are worth the same number of equally weighted labels.
+DEALS = np.array([[[1.0], [1.0]], [[0.625], [2.5]]])
 
 
-def trial(random: Generator, rows: Audited, rate: float, labels: int, unequal: bool) -> Array:
-    """Whether it covers, its width, the width from labels alone, and whether ±1.96 SE covers."""
+def trials(random: Generator, rows: Audited, rate: float, labels: int, count: int) -> list[Array]:
     # Rows alike in score (as the store rounds it) and label are drawn together.
     steps = np.nan_to_num(np.round(rows.score * 50), nan=-1)
     kinds, kind_of_row = np.unique(2 * steps + rows.faulty, return_inverse=True)
     scores, faulty = np.where(kinds < 0, np.nan, kinds // 2 / 50), kinds % 2
-    calls = random.multinomial(CALLS, np.bincount(kind_of_row, rows.chances(rate)))
-    # With `unequal`, half of the calls are four times as likely to be labelled as the rest.
-    chances = np.array([[0.4], [1.6]] if unequal else [[1.0], [1.0]]) * labels / CALLS
+    draws = random.multinomial(CALLS, np.bincount(kind_of_row, rows.chances(rate)), count)
+    return [
+        trial(random, scores, faulty, calls, DEALS[number % 2] * labels / CALLS, rate)
+        for number, calls in enumerate(draws)
+    ]
+
+
+def trial(
+    random: Generator, scores: Array, faulty: Array, calls: Array, chances: Array, rate: float
+) -> Array:
+    """Whether it covers, its width, the width from labels alone, and whether ±1.96 SE covers."""
     half = random.binomial(calls, 0.5)
     dealt = random.binomial([half, calls - half], chances)
     seen = dealt.any(axis=0)
@@ -48,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds ragtruth.jsonl")
     parser.add_argument("--cache", type=Path, help="a file to keep the detector's verdicts in")
-    parser.add_argument("--trials", type=int, default=600, help="for each task and cell")
+    parser.add_argument("--trials", type=int, default=1500, help="for each task and cell")
     options = parser.parse_args()
     random = np.random.default_rng(0)
     tasks = audited_tasks(options.data, options.cache).values()
@@ -57,12 +67,7 @@ def main() -> None:
     for rate in TRUE_RATES:
         lines.append([f"{rate:.0%}"])
         for labels in LABELS:
-            results = np.array(
-                [
-                    [trial(random, rows, rate, labels, n % 2 == 1) for n in range(options.trials)]
-                    for rows in tasks
-                ]
-            )
+            results = np.array([trials(random, r, rate, labels, options.trials) for r in tasks])
             covers, width, alone, normal_covers = results.mean(axis=(0, 1))
             worst = min(worst, results[..., 0].mean(axis=1).min())
             worst_normal = min(worst_normal, normal_covers)

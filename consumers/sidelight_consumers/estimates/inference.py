@@ -132,4 +132,5 @@ def _fit_curve(features: Array, labelled: Cells, faulty: Array) -> tuple[Array, 
 
 
 def _logistic(odds: Array) -> Array:
-    return 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    chances: Array = 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    return chances

@@ -26,14 +26,15 @@ groups:
         expr: last_over_time(sidelight:counter:now[2h] offset 1ms)
 
       # Unlike increase(), this counts what a series was born with. The four cases:
-      #   the counter went on, perhaps after a gap (if `flagged` fell, its siblings restarted too);
+      #   the counter went on, perhaps after a gap (but if one status fell, they all restarted);
       #   a process we know restarted, or began a series: all of it is new;
       #   a process we meet for the first time: all of it is new, unless it has clearly run for long;
       #   the series is missing just now.
       - record: sidelight:counter:gain
         expr: |
-          (sidelight:counter:now - sidelight:counter:before >= 0
-            unless ignoring (status) sidelight:counter:now{status="flagged"} < sidelight:counter:before)
+          (sidelight:counter:now - sidelight:counter:before >= 0 unless (
+            sidelight:counter:now > sidelight:counter:before
+            and ignoring (status) sidelight:counter:now < sidelight:counter:before))
           or (sidelight:counter:now and on (job, instance) sidelight:counter:before)
           or (sidelight:counter:now unless on (job, instance) sidelight:counter:now > 500)
           or 0 * sidelight:counter:before
@@ -43,9 +44,9 @@ groups:
       - record: sidelight:new
         expr: |
           sum without (job, instance) (
-              sidelight:counter:gain * on (job, instance, signal) group_left (version)
-                topk by (job, instance, signal) (1,
-                  timestamp(sidelight_detector_info) or last_over_time(sidelight_detector_info[2h])) ^ 0
+            sidelight:counter:gain * on (job, instance, signal) group_left (version)
+              topk by (job, instance, signal) (1,
+                timestamp(sidelight_detector_info) or last_over_time(sidelight_detector_info[2h])) ^ 0
             or ignoring (version) sidelight:counter:gain)
 
       # ---- 2. Streams: each splits an app's and model's new calls into `flagged` and `passed` -----

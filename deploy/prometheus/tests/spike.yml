@@ -132,6 +132,14 @@ tests:
       - {series: *passed_two, values: 0x8 20 470 471x10}
     promql_expr_test: [*never]
 
+  - name: a restart into a burst, so that only `passed` is seen to fall
+    interval: 1m
+    input_series:
+      - {series: *flagged, values: 0+1x10 12}
+      - {series: *passed, values: 0+19x10 0}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 11m, exp_samples: *spike}
+
   - name: a restart does not forget the past
     interval: 1m
     input_series:
