@@ -11,7 +11,7 @@ from typing import Self
 
 from sidelight_consumers.text.context import Supplied, supplied_texts
 from sidelight_consumers.text.fields import Field, key_in_words, structures
-from sidelight_consumers.text.quantities import Quantity, quantities
+from sidelight_consumers.text.quantities import Quantity, quantities, with_unit_of_key
 from sidelight_consumers.text.sentences import sentence_spans
 from sidelight_consumers.text.words import Word, language_of, words
 from sidelight_core.records import Call
@@ -53,7 +53,10 @@ class Passage:
 
     @cached_property
     def quantities(self) -> list[Quantity]:
-        return quantities(self.reading, self.language)
+        if self.field is None:
+            return quantities(self.reading, self.language)
+        keys = self.reading.partition(": ")[0]
+        return [with_unit_of_key(found, keys) for found in quantities(self.reading)]
 
 
 class Passages:

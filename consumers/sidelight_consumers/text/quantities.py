@@ -10,12 +10,12 @@ from itertools import pairwise
 from text_to_num import text2num
 
 from sidelight_consumers.text.dates import dates_and_times
-from sidelight_consumers.text.quantity import Quantity
+from sidelight_consumers.text.quantity import Kind, Quantity
 from sidelight_consumers.text.units import UNITS, Unit
 from sidelight_consumers.text.vocabulary import VOCABULARY
 from sidelight_consumers.text.words import FUNCTION_WORDS, UNSPACED, stem_of
 
-__all__ = ["Quantity", "quantities"]
+__all__ = ["Quantity", "quantities", "with_unit_of_key"]
 
 
 def _by_word(table: str) -> dict[str, str]:
@@ -32,6 +32,7 @@ _MONEY_SCALES = {"m": 10**6, "mm": 10**6, "b": 10**9}
 _NUMBER_WORDS = {word: Fraction(value) for word, value in _by_word("number_words").items()}
 _BOUNDS = _by_word("bounds")
 _ORDINALS = {word: n for n, word in enumerate(VOCABULARY["classes"]["ordinals"].split(), 1)}
+_KINDS: dict[str, Kind] = {"money": "money", "percent": "percent"}
 _SPELLED = {"en", "es", "fr", "de", "pt", "it", "nl"}
 _JOINERS = {"and", "y", "et", "e"}
 _NOT_NUMBERS = {"o", "nought", "un", "una", "une", "um", "uma", "uno", "een", "ein", "tens"}
@@ -40,7 +41,7 @@ _NOT_ENGLISH_UNITS = {"an", "ans", "tag", "ore", "grad", "mes", "metro", "dia", 
 _OUTSIDE_WORD = rf"(?<![^\W{UNSPACED}])"
 _WORD_ENDS = rf"(?:(?![^\W{UNSPACED}])|(?<=[%{UNSPACED}]))"
 _DIGITS = re.compile(
-    rf"""(?=[\d(+.¼½¾⅓⅔]){_OUTSIDE_WORD}(?:
+    rf"""(?=[\d(+.¼½¾⅓⅔]){_OUTSIDE_WORD}(?<![A-Z]{{2}}-)(?:
       (?P<code>(?:\+\d{{1,3}}[ .-]?)?(?:\(\d{{3}}\)[ ]?|\d{{3}}[ .-])\d{{3}}[.-]\d{{4}}
         | \+\d(?:[ .-]?\d){{7,14}} | \d{{4}}(?:[ -]\d{{4}}){{3}} | \d{{3}}-\d\d-\d{{4}})(?!\d)
     | (?:(?P<whole>\d{{1,3}})[ ])?(?P<above>[1-9])/(?P<below>[2-8]|16)(?![\d/])(?<!\d/5)
@@ -89,6 +90,19 @@ def quantities(text: str, language: str = "en") -> list[Quantity]:
         if high.start - low.end <= 5 and _RANGE.fullmatch(text, low.end, high.start):
             _complete_range(low, high)
     return found
+
+
+def with_unit_of_key(quantity: Quantity, key: str) -> Quantity:
+    """The 12 of `"temperature_c": 12` is degrees Celsius. `key` is in words."""
+    last = key.rpartition(" ")[2]
+    unit = UNITS.get(f"°{last}") or UNITS.get(last)
+    if unit and quantity.kind == "number" and " " in key:
+        _give_unit(quantity, unit)
+    return quantity
+
+
+def _give_unit(quantity: Quantity, unit: Unit) -> None:
+    quantity.unit, quantity.kind = unit.name, _KINDS.get(unit.dimension, "measure")
 
 
 def _in_digits(text: str, language: str) -> Iterator[Quantity]:
@@ -143,6 +157,9 @@ def _in_words(text: str, language: str) -> Iterator[Quantity]:
                 value, done = longer, following.end()
             elif following[0] not in _JOINERS:
                 break
+        is_scale = word[0] in _SCALES and language == "en"
+        if is_scale and not text.endswith(("a ", "A "), 0, word.start()):
+            continue  # As in "several hundred".
         quantity = Quantity(word.start(), done, value, in_words=True)
         quantity.step = _read(str(value.numerator), "en")[1] / value.denominator
         if word[0].lower() in _ORDINALS:
@@ -200,10 +217,7 @@ def _read_surroundings(quantity: Quantity, text: str, earliest: int, language: s
         if not is_foreign and not (is_year and spelling in ("年", "год", "года")):
             unit, quantity.end = UNITS.get(spelling), named.end()
     if unit:
-        quantity.unit = unit.name
-        quantity.kind = "measure"
-        if unit.dimension in ("money", "percent"):
-            quantity.kind = "money" if unit.dimension == "money" else "percent"
+        _give_unit(quantity, unit)
     elif is_year:
         quantity.kind = "year"
     elif counted := _COUNTED.match(text, quantity.end):

@@ -86,6 +86,8 @@ class Quantity:
     def rounds(self, exact: Fraction, stated: Fraction | None = None) -> bool:
         """Whether this is a fair way to put `exact`."""
         stated = self.value if stated is None else stated
+        if not 0.4 < (float(exact) or 1) / (float(stated) or 1) < 2:
+            return False  # Most pairs end here, before the slow exact arithmetic.
         gap, size = exact - stated, abs(stated)
         if self.bound == "over":
             return 0 <= gap <= min(max(self.step, size * _ABOUT), size / 2)

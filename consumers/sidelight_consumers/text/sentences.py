@@ -17,7 +17,9 @@ _BREAK = re.compile(
 _NEXT = re.compile(r"\s{0,20}(\S)")
 _GERMAN_MONTH = re.compile(r" (?:Januar|Februar|März|April|Mai|Ju[nl]i|August|\w{3,6}ber)\b")
 _LAST_WORD = re.compile(r"[\w.]+$")
-_MARKER = re.compile(r"(?:(?:[-*+•·>–]|#{1,6}|\d{1,2}[.)]|\(\d{1,2}\))\s{1,8}|•){1,3}")
+_MARKER = re.compile(
+    r"(?:(?:[-*+•·>–]|#{1,6}|\d{1,2}[.)]|\(\d{1,2}\)|\[\d{1,3}\]:?)\s{1,8}|•){1,3}"
+)
 _ABBREVIATIONS = frozenset(VOCABULARY["classes"]["abbreviations"].split())
 _BEFORE_NUMBERS = frozenset(VOCABULARY["classes"]["abbreviations_before_numbers"].split())
 

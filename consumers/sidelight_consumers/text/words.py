@@ -35,6 +35,8 @@ _BASE_FORMS = {
 _BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite|ful)|is(?=e[sd]?$|ing$|ation)|re(?=s?$))")
 _AMERICAN = {"our": "or", "is": "iz", "re": "er"}
 _SCRIPTS = {"CYRILLIC": "ru", "CJK": "zh", "HIRAGANA": "zh", "KATAKANA": "zh"}
+_PARTICLES = ("in", "out", "up", "down", "on", "off")
+_CLITICS = frozenset("stdmlnc")
 _LONGEST_WORD = 60
 _SAMPLE = 1500
 
@@ -59,7 +61,11 @@ def words(text: str, language: str = "en") -> list[Word]:
                 found.append(Word(at, at + len(pair), pair, pair, not _KANA.search(pair)))
         else:
             plain, stem = _forms(match[0][:_LONGEST_WORD])
-            found.append(Word(start, end, match[0], stem, plain not in function_words))
+            # The "out" of "check-out" tells as much as the "check".
+            content = plain not in function_words or (
+                plain in _PARTICLES and text[start - 1] == "-"
+            )
+            found.append(Word(start, end, match[0], stem, content))
     return found
 
 
@@ -89,10 +95,11 @@ def _in_american(ending: re.Match[str]) -> str:
     return _AMERICAN[ending[0]]
 
 
-def language_of(text: str) -> str | None:
+def language_of(text: str, expected: str | None = None) -> str | None:
     """A key of `FUNCTION_WORDS`, `zh` for Chinese or Japanese, or the name of another script.
 
-    None where the text does not tell, as with a bare number or a name.
+    None where the text does not tell, as with a bare number or a name. It takes clear
+    signs to overrule the `expected` language.
     """
     if len(text) > _SAMPLE:
         step = len(text) // 5
@@ -102,17 +109,20 @@ def language_of(text: str) -> str | None:
         latin = scripts.pop("LATIN", 0)
         if scripts.total() * 3 > latin:
             return scripts.most_common(1)[0][0]
-    seen = Counter(re.findall(r"[^\W\d_]+", text.lower()))
+    seen = Counter(
+        word.lower()
+        for word in re.findall(r"[^\W\d_]+", text)
+        if not word.isupper() or len(word) == 1
+    )
     votes = {
         language: sum(min(seen[word], 3) for word in seen.keys() & listed if word not in _CLITICS)
         for language, listed in FUNCTION_WORDS.items()
     }
     best = max(votes, key=lambda language: votes[language])
+    if expected in votes and votes[best] - votes[expected] < 2:
+        return expected
     needed = 1 if best == "en" or not text.isascii() else 2
     return best if votes[best] >= needed else None
-
-
-_CLITICS = frozenset("stdmlnc")
 
 
 @lru_cache(maxsize=10_000)

@@ -1,48 +1,64 @@
 """From a call to its verdict."""
 
-import re
+from functools import cache
 
 from sidelight_consumers.audits.base import Audit
-from sidelight_consumers.text.sentences import sentence_spans
-from sidelight_core.records import Call, message_text
-from sidelight_core.reports import Finding, Source, Verdict
+from sidelight_consumers.audits.grounding.checker import Checker, unsure_of, with_reading
+from sidelight_consumers.audits.grounding.examine import Examination, examine
+from sidelight_consumers.audits.grounding.features import novelty
+from sidelight_consumers.audits.grounding.model import Model, Weights
+from sidelight_consumers.audits.grounding.verdict import Scored, verdict_of
+from sidelight_core.records import Call
+from sidelight_core.reports import Verdict
+from sidelight_core.settings import Settings
 
-_WORD = re.compile(r"[^\W\d]{3,}")
-_QUANTITY = re.compile(r"(\d[\d.,]{0,20}) ([^\W\d]{1,20})")
+METHOD = 1
+"""Goes up with any change to the checks that leaves the weights as they are."""
+
+_WITHOUT_CONTEXT = 0.9
+_PLAINLY_REFUTED = 0.8
+
+_load_checker = cache(Checker)
 
 
 class Grounding(Audit):
     name = "grounding"
     signal = "hallucination"
 
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._weights = Weights.load()
+        self._checker = _load_checker(settings.checker_model) if settings.checker_model else None
+        self.version = f"{METHOD}.{self._weights.fingerprint(settings.checker_model)}"
+
     def run(self, call: Call) -> Verdict:
-        passages = [
-            (text[start:end], Source(message=index, span=(start, end)))
-            for index, message in enumerate(call.messages)
-            if message.get("role") != "assistant" and (text := message_text(message))
-            for start, end in sentence_spans(text)
-        ]
-        answer = call.answer.text
-        if len(passages) < 3 or not answer or self.settings.context_for(call.app) == "none":
-            return Verdict.skipped("the call has no context to be grounded in")
-        claims = []
-        for start, end in sentence_spans(answer):
-            said = set(_WORD.findall(answer[start:end]))
-            evidence, source = max(passages, key=lambda p: len(said & set(_WORD.findall(p[0]))))
-            claim = Finding(kind="supported", text=answer[start:end], span=(start, end), score=0.05)
-            claim.evidence, claim.source = evidence, source
-            for stated in _QUANTITY.finditer(answer, start, end):
-                rivals = [p for p in passages for q in _QUANTITY.findall(p[0]) if q[1] == stated[2]]
-                if rivals and not any(stated[1] in text for text, _ in rivals):
-                    claim = Finding(kind="contradicted", text=stated[0], span=stated.span())
-                    claim.evidence, claim.source = rivals[0]
-                    claim.score, claim.proven = 0.95, True
-            claims.append(claim)
-        findings = [claim for claim in claims if claim.kind != "supported"]
-        return Verdict(
-            status="flagged" if findings else "passed",
-            score=max((claim.score or 0 for claim in claims), default=0),
-            reason=f"{len(findings)} of {len(claims)} claims are not backed by the context",
-            findings=findings,
-            claims=claims,
-        )
+        mode = self.settings.context_for(call.app)
+        if mode == "none":
+            return Verdict.skipped("CONTEXT is none for this app")
+        found = examine(call, required=mode == "required")
+        if found.skipped:
+            return Verdict.skipped(found.skipped)
+        scored, model = self._score(found)
+        return verdict_of(call.answer.text, found, scored, model.threshold)
+
+    def _score(self, found: Examination) -> tuple[list[Scored], Model]:
+        base, checked = self._weights.base, self._weights.checked
+        if found.no_context:
+            # What merely repeats the user's own words needs no retrieval.
+            is_new = (c.doubts or sum(novelty(c).values()) >= 1 for c in found.comparisons)
+            scores = [_WITHOUT_CONTEXT if new else 0.0 for new in is_new]
+            return [*map(Scored, found.comparisons, scores)], base
+        scores = [base.of_claim(features) for features in found.features]
+        if not self._checker:
+            return [*map(Scored, found.comparisons, scores)], base
+        pairs = unsure_of(found.comparisons, scores)
+        readings = dict(zip(pairs, self._checker.read([*pairs.values()]), strict=True))
+        scored = []
+        for at, (comparison, features) in enumerate(
+            zip(found.comparisons, found.features, strict=True)
+        ):
+            reading = readings.get(at)
+            score = checked.of_claim(with_reading(features, reading) if reading else features)
+            is_refuted = bool(reading and reading.refuted > _PLAINLY_REFUTED)
+            scored.append(Scored(comparison, score, is_refuted and not self._checker.by_token))
+        return scored, checked

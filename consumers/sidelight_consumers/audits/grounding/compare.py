@@ -1,0 +1,40 @@
+"""Running every check on every claim."""
+
+from sidelight_consumers.audits.grounding.claims import Claim
+from sidelight_consumers.audits.grounding.context import Context
+from sidelight_consumers.audits.grounding.doubts import Comparison
+from sidelight_consumers.audits.grounding.hours import check_hours, schedule_of
+from sidelight_consumers.audits.grounding.names import check_names
+from sidelight_consumers.audits.grounding.numbers import check_numbers
+from sidelight_consumers.audits.grounding.switches import check_switches, switches_of
+from sidelight_consumers.audits.grounding.wording import check_wording
+from sidelight_consumers.text.quantities import Quantity
+
+_CLOSEST = 6
+
+
+def compare(claims: list[Claim], context: Context, translated: bool) -> list[Comparison]:
+    """With `translated`, the answer is in another language, and its wording is not compared."""
+    schedule, switches = schedule_of(context), switches_of(context)
+    asked = {stem for passage in context.question for stem in passage.stems} & context.in_facts
+    accepted: list[Quantity] = []
+    comparisons = []
+    for claim in claims:
+        if claim.nature not in ("statement", "aside"):
+            accepted += claim.quantities if claim.nature == "other" else []
+            continue
+        if len(claims) <= 2 and len(claim.content) <= 4 and not claim.topic:
+            claim.topic = asked if not claim.stems & asked else set()
+        closest = context.evidence_for(claim.stems | claim.topic, _CLOSEST)
+        comparison = Comparison(claim, context, closest)
+        comparison.by_wording = claim.nature == "statement" and not translated
+        check_hours(comparison, schedule)
+        if comparison.by_wording or claim.text.endswith(("true", "false")):
+            check_switches(comparison, switches)
+        check_numbers(comparison, accepted)
+        check_names(comparison, translated)
+        if comparison.by_wording:
+            check_wording(comparison)
+        if comparison.by_wording or comparison.doubts or comparison.confirmed or comparison.derived:
+            comparisons.append(comparison)
+    return comparisons

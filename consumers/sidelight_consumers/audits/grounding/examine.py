@@ -1,0 +1,80 @@
+"""From a call to its claims, compared with the context, or to the reason why they cannot be."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+
+from sidelight_consumers.audits.grounding.claims import Claim, claims_of
+from sidelight_consumers.audits.grounding.compare import compare
+from sidelight_consumers.audits.grounding.context import Context
+from sidelight_consumers.audits.grounding.doubts import Comparison
+from sidelight_consumers.audits.grounding.features import Features, describe
+from sidelight_consumers.audits.grounding.lexicon import meaning_of
+from sidelight_consumers.audits.grounding.scope import (
+    free_task,
+    is_small_talk,
+    material_of,
+    why_unbound,
+)
+from sidelight_consumers.text.context import has_attachments
+from sidelight_consumers.text.words import content_stems, language_of
+from sidelight_core.records import Call
+
+MOST_CLAIMS = 200
+
+
+@dataclass
+class Examination:
+    skipped: str | None = None
+    claims: list[Claim] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    features: list[Features] = field(default_factory=list)
+    """One for each comparison."""
+    no_context: bool = False
+    """Context is required, and there is none."""
+    unseen: str | None = None
+    """Why some of the context is out of sight, so that nothing can be called unsupported."""
+    translated: bool = False
+    too_long: bool = False
+
+
+def examine(call: Call, required: bool = False) -> Examination:
+    answer = call.answer.text
+    if not answer.strip():
+        return Examination(
+            "the turn only calls tools" if call.answer.tool_calls else "the answer has no text"
+        )
+    context = Context(call)
+    if task := free_task(context):
+        return Examination(f"the request is for {task}, which has nothing to be grounded in")
+    found = Examination()
+    if call.context_cut:
+        found.unseen = "part of the context was cut or is held by the upstream"
+    elif has_attachments(call):
+        found.unseen = "the request has images or files, which cannot be read"
+    material = material_of(context)
+    if not material and (found.unseen or not required):
+        return Examination(found.unseen or "the request supplies no context to check against")
+    language = _language(answer, context)
+    claims = list(islice(claims_of(answer, language, call.ends_early), MOST_CLAIMS + 1))
+    found.claims, found.too_long = claims[:MOST_CLAIMS], len(claims) > MOST_CLAIMS
+    if is_small_talk(context, found.claims):
+        return Examination("the turn is small talk")
+    if not required and (reason := why_unbound(context, material, found.claims)):
+        return Examination(reason)
+    found.no_context = not material
+    found.translated = bool(material) and language != (context.language or language)
+    found.comparisons = compare(found.claims, context, found.translated)
+    found.features = describe(found.comparisons)
+    return found
+
+
+def _language(answer: str, context: Context) -> str:
+    """A short answer has few function words to tell by, so its other words count too."""
+    language = language_of(answer, context.language) or "en"
+    own = [stem for stem in content_stems(answer[:300]) - context.holders.keys() if stem.isalpha()]
+    english = sum(meaning_of(stem).commonness > 1 for stem in own)
+    if language != "en" and answer.isascii() and english >= max(2, 0.7 * len(own)):
+        return "en"
+    if language == "en" and len(own) >= 2 and english <= 0.2 * len(own):
+        return language_of(answer) or language
+    return language

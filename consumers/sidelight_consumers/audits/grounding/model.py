@@ -1,0 +1,45 @@
+"""From features to probabilities, by weights that scripts/fit_grounding.py fits."""
+
+import hashlib
+import math
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from sidelight_consumers.audits.grounding.features import Features
+from sidelight_core.records import Versioned
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+
+
+class Model(BaseModel):
+    """A logistic regression for each claim. An answer is at fault if any of its claims is."""
+
+    weights: dict[str, float]
+    bias: float
+    threshold: float
+    """The answer's score from which it is flagged."""
+
+    def of_claim(self, features: Features) -> float:
+        terms = (self.weights.get(name, 0.0) * value for name, value in features.items())
+        return 1 / (1 + math.exp(-max(-30.0, min(30.0, self.bias + sum(terms)))))
+
+    @staticmethod
+    def of_answer(claims: Iterable[float]) -> float:
+        return 1 - math.prod(1 - probability for probability in claims)
+
+
+class Weights(Versioned):
+    base: Model
+    checked: Model
+    """For answers of which the checker has read the doubtful claims."""
+
+    @staticmethod
+    @cache
+    def load() -> "Weights":
+        return Weights.from_bytes(WEIGHTS_FILE.read_bytes())
+
+    def fingerprint(self, checker: str | None) -> str:
+        return hashlib.sha256(self.to_bytes() + (checker or "").encode()).hexdigest()[:8]
