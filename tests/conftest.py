@@ -12,7 +12,9 @@ pytest_plugins = ["tests.support.components"]
 def _isolated_environment(monkeypatch, tmp_path):
     """No test reads the developer's settings, or can reach the default upstream."""
     for name in list(os.environ):
-        if name.startswith(("SIDELIGHT_", "OTEL_", "OXLO_", "OPENAI_")):
+        if name.startswith(("SIDELIGHT_", "OTEL_", "OXLO_", "OPENAI_")) or name.lower().endswith(
+            "_proxy"
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("SIDELIGHT_UPSTREAM_URL", f"http://127.0.0.1:{closed_port()}/v1")
     monkeypatch.setenv("SIDELIGHT_DATA_DIR", str(tmp_path / "data"))

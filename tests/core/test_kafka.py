@@ -128,7 +128,7 @@ async def test_records_pass_over_tls_and_sasl(secured, way):
         [delivery] = await eventually(lambda: member.poll(1, 0.2))
         await member.close()
     assert delivery.envelope.value == b"squeeze " * 100_000
-    [segment] = (secured.folder / "data" / f"{way}.calls-0").glob("*.log")
+    [segment] = (secured.folder / "kafka-data" / f"{way}.calls-0").glob("*.log")
     batch = segment.read_bytes()
     assert len(batch) < 10_000, "compressed"
     assert int.from_bytes(batch[43:51], signed=True) >= 0, "an idempotent producer's id"

@@ -49,7 +49,7 @@ class Kafka(Daemon):
             "inter.broker.listener.name": "OPEN",
             "listeners": addresses,
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
-            "log.dirs": folder / "data",
+            "log.dirs": folder / "kafka-data",
             "auto.create.topics.enable": "false",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
