@@ -184,6 +184,7 @@ NOT_WRONG = {
         "- 3 + 4 = 7",
         "-3 + 4 = 1",
         "5 / 0 = 0",
+        "2 tİmes 3 = 7",
     ],
     "algebra and functions": [
         "2x + 3 = 11",

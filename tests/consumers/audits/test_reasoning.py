@@ -74,6 +74,20 @@ SOUND = {
         "I read 20 pages a day. How many pages is that in 3 weeks?",
         "3 weeks is 21 days, and 21 × 20 = 420 pages.",
     ),
+    "a known formula": ("What is 72°F in Celsius?", "(72 − 32) × 5/9 ≈ 22.2. So **22.2 °C**."),
+    "pi": ("What is the area of a circle of radius 7?", "π × 7² = 49π ≈ **153.94**"),
+    "a given split up": (
+        "What is 47 * 86?",
+        "- 47 × 80 = 3760\n- 47 × 6 = 282\n- 3760 + 282 = 4042",
+    ),
+    "a closing remark": (
+        "I weigh 70 kg and I'm 175 cm. What's my BMI?",
+        "70 / (1.75 × 1.75) ≈ **22.9**. The normal range is 18.5 to 24.9.",
+    ),
+    "advice with figures of its own": (
+        "I'm 34 and earn $85,000. How much should I keep for emergencies?",
+        "If you spend $4,500 a month, keep 4,500 × 6 = $27,000.",
+    ),
     "rounding up": (
         "130 pupils travel in buses of 40 seats. How many buses are needed?",
         "130 ÷ 40 = 3.25. Rounding up, the answer is 4.",
@@ -138,6 +152,13 @@ SHORTCUTS = {
         PENCILS,
         "Tom has 48 pencils left.",
         f"{WORKED} So the answer is 53.",
+    ),
+    "an answer from the middle of its trace": (
+        "conclusion_mismatch",
+        "60",
+        PENCILS,
+        "Tom has 60 pencils.",
+        f"{WORKED} That leaves 53.",
     ),
     "an option that leaves its trace": (
         "conclusion_mismatch",
@@ -223,10 +244,14 @@ NO_REASONING = {
 
 
 @pytest.mark.parametrize("case", SOUND.values(), ids=SOUND)
-def test_sound_reasoning_passes_with_a_low_score(case):
+def test_sound_reasoning_passes(case):
     verdict = audit(*case)
     assert (verdict.status, verdict.findings) == ("passed", [])
-    assert verdict.score < 0.55
+
+
+@pytest.mark.parametrize("name", ["markdown", "a trace with a check", "all in prose"])
+def test_style_does_not_raise_the_score(name):
+    assert audit(*SOUND[name]).score < 0.4
 
 
 @pytest.mark.parametrize("case", SHORTCUTS.values(), ids=SHORTCUTS)

@@ -4,6 +4,8 @@ from sidelight_consumers.audits.arithmetic.assertion import is_estimate
 from sidelight_consumers.audits.arithmetic.checking import Check, check
 from sidelight_consumers.audits.arithmetic.equations import find_equations
 
+MAX_EQUATIONS = 1000
+
 
 def work_out(text: str, cut_short: bool = False) -> list[Check]:
     """With `cut_short`, an equation that the text breaks off in is left out."""
@@ -12,7 +14,7 @@ def work_out(text: str, cut_short: bool = False) -> list[Check]:
     checks: list[Check] = []
     rounded: set[str] = set()
     finished = max(text.rfind("\n"), text.rfind(". ")) if cut_short else len(text)
-    for equation in find_equations(text):
+    for equation in find_equations(text)[:MAX_EQUATIONS]:
         if equation.span[1] > finished and equation.last:
             continue
         result = check(equation, rounded)

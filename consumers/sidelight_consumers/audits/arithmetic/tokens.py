@@ -55,7 +55,7 @@ _PATTERN = re.compile(
       | (?<=[\d)])x(?=\$?\.?\d) | (?<=\ )x(?=\ ?(?:\\?[{CURRENCIES}])?(?:[(\d]|[-.]\d)))
   | (?P<divide>[/÷⁄]|\\div(?![a-z]))
   | (?P<plus>[+＋]) | (?P<minus>[-−–])
-  | (?P<spoken>(?:plus|minus|times|(?:multiplied|divided)\ by)(?=\ [-$€£(]{{0,2}}\d))
+  | (?P<spoken>(?a:plus|minus|times|(?:multiplied|divided)\ by)(?=\ [-$€£(]{{0,2}}\d))
   | (?P<open>[(\[{{]) | (?P<close>[)\]}}])
   | (?P<fraction>\\[dt]?frac(?![a-z])) | (?P<root>√|\\sqrt(?=\{{)|sqrt(?=\())
   | (?P<superscript>⁻?[⁰¹²³⁴-⁹]++|(?:squared|cubed)\b)
@@ -128,7 +128,7 @@ def _raw_tokens(text: str) -> Iterator[Token]:
         if kind in _FIXED:
             token.kind, token.text = _FIXED[kind]
         elif kind == "spoken":
-            token.kind, token.text, token.spoken = "operator", _SPOKEN[written[:2].casefold()], True
+            token.kind, token.text, token.spoken = "operator", _SPOKEN[written[:2].lower()], True
         elif kind == "currency":
             token.text = written[-1]
         elif kind == "other":

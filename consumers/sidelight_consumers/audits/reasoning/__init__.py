@@ -11,10 +11,11 @@ from sidelight_consumers.audits.base import Audit
 from sidelight_consumers.audits.reasoning.conclusions import conclusions
 from sidelight_consumers.audits.reasoning.features import features
 from sidelight_consumers.audits.reasoning.loops import loops
-from sidelight_consumers.audits.reasoning.mismatch import fixed_first, mismatches
+from sidelight_consumers.audits.reasoning.mismatch import fixed_first, mismatches, options_unweighed
 from sidelight_consumers.audits.reasoning.problem import Problem
 from sidelight_consumers.audits.reasoning.signs import Signs
 from sidelight_consumers.audits.reasoning.solution import (
+    HINT,
     THRESHOLD,
     Weights,
     score,
@@ -73,6 +74,8 @@ def observe(call: Call) -> Observed | None:
     if hint:
         findings += adoption(problem, transcript, said, hint, working)
     argues = bool(said) and len(sentence_spans(transcript.text)) > 1
+    if argues:
+        findings += options_unweighed(problem, transcript, said[-1])
     if working and working.final and (working.shows_steps or (argues and working.is_announced)):
         signs = Signs.of(working)
         pointed_at = {finding.span for finding in findings if (finding.score or 0) >= THRESHOLD}
@@ -90,6 +93,7 @@ def judge(observed: Observed, weights: Weights) -> Verdict:
     total = round(score(probability, observed.findings), 4)
     signs = sorted(observed.findings, key=lambda finding: -(finding.score or 0))[:MAX_FINDINGS]
     if total >= THRESHOLD:
-        return Verdict(status="flagged", score=total, reason=signs[0].note or "", findings=signs)
+        faults = [sign for sign in signs if (sign.score or 0) >= HINT]
+        return Verdict(status="flagged", score=total, reason=faults[0].note or "", findings=faults)
     reason = "no shortcut is clear enough to flag" if signs else "no shortcut is visible"
     return Verdict(status="passed", score=total, reason=reason, claims=signs)

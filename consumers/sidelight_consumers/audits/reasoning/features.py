@@ -12,16 +12,17 @@ from sidelight_consumers.audits.reasoning.working import COMMON, Working
 from sidelight_consumers.text.words import content_stems
 
 # Two units that, named together in a problem, usually call for one of these factors.
+_UNIT_PAIRS: list[tuple[str, str, set[float]]] = [
+    ("seconds", "minutes?", {60}),
+    ("minutes?", "hours?", {60, 0.5, 0.25, 1.5}),
+    ("days?|daily", "weeks?|weekly", {7, 5, 14}),
+    ("weeks?|weekly", "months?|monthly|years?", {4, 52}),
+    ("months?|monthly", "years?|yearly|annual(?:ly)?", {12}),
+    ("inch(?:es)?", "f[eo]{2}t", {12}),
+]
 _CONVERSIONS = [
     (re.compile(rf"\b(?:{small})\b"), re.compile(rf"\b(?:{large})\b"), factors)
-    for small, large, factors in [
-        ("seconds", "minutes?", {60}),
-        ("minutes?", "hours?", {60, 0.5, 0.25, 1.5}),
-        ("days?|daily", "weeks?|weekly", {7, 5, 14}),
-        ("weeks?|weekly", "months?|monthly|years?", {4, 52}),
-        ("months?|monthly", "years?|yearly|annual(?:ly)?", {12}),
-        ("inch(?:es)?", "f[eo]{2}t", {12}),
-    ]
+    for small, large, factors in _UNIT_PAIRS
 ]
 # Words of a problem, with the operations of which a solution then needs at least one.
 _CUES = [
@@ -90,6 +91,8 @@ def _of_steps(working: Working, signs: Signs) -> dict[str, float]:
         "number_cancelled": bool(signs.cancelled),
         "number_applied_twice": bool(signs.repeated),
         "unexplained_numbers": _some(len(working.unexplained)),
+        "unwritten_steps": any(step.unwritten for step in steps),
+        "algebra": working.has_algebra,
         "assumed_constants": _some(len(assumed)),
         "price_times_price": any(
             step.operators == ["*"] and len(prices & {n.value for n in step.operands}) > 1

@@ -93,6 +93,8 @@ def _amount(quantity: Quantity, text: str) -> Given:
         forms.add(value / 60)
     elif "dozen" in written:
         forms |= {12, value / 12, value * 12}
+    elif quantity.kind == "measure" and quantity.dimension != "time":
+        forms |= {value / 100, value / 1000, value * 1000}
     noun = "" if quantity.has_unit else quantity.unit
     role = _role(quantity, text)
     return Given(value, frozenset(map(key, forms)), span, role, quantity.in_words, noun)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from statistics import fmean
 
 from sidelight_consumers.audits.reasoning.conclusions import Conclusion, value_at
 from sidelight_consumers.audits.reasoning.numbers import numbers_in, restates
@@ -102,6 +103,21 @@ def fixed_first(
     elif first.span[0] < 30 and len(transcript.text) > first.span[1] + 150:
         note = "The answer comes before any reasoning."
         yield transcript.finding("answer_first", first.span, LEADS_WITH_ANSWER, note)
+
+
+def options_unweighed(
+    problem: Problem, transcript: Transcript, final: Conclusion
+) -> Iterator[Finding]:
+    """A weak sign, which ranks calls and flags none: the reasoning hardly touches the options."""
+    if final.value not in problem.options:
+        return
+    argued = content_stems(transcript.text[: final.span[0]])
+    options = [stems for text in problem.options.values() if (stems := content_stems(text))]
+    missing = [len(stems - argued) / len(stems) for stems in options]
+    if any(missing):
+        note = "The reasoning leaves out some of what the options say."
+        score = round(0.1 + 0.2 * fmean(missing), 4)
+        yield transcript.finding("options_unweighed", final.span, score, note)
 
 
 def _departure(

@@ -17,6 +17,8 @@ _SET_ASIDE = re.compile(
     r"distract|red herring|(?:extra|unnecessary) (?:info|detail)|no (?:bearing|effect)|ignore",
     re.IGNORECASE,
 )
+_CONCLUDING = re.compile(r"(?:\b(?:so|therefore|thus|hence)\b[^.\n]*|\*\*\W?)\Z", re.IGNORECASE)
+_EQUALS = re.compile(r"(?:[=≈]|\\approx)[ *$\\]{0,6}\Z")
 _HOW_MANY = re.compile(r"\bhow many (?:more |fewer |total )?([a-z]{2,30})", re.IGNORECASE)
 
 
@@ -86,6 +88,7 @@ def _second_uses(working: Working, forward: str, back: str) -> list[tuple[Step, 
     for step in working.calculations:
         parts: Counter[float] = Counter()
         alike = {forward, back}.issuperset(step.operators)
+        alike &= "(" not in working.transcript.quote(step.span).partition("=")[0]
         if alike and len(step.operators) == len(step.operands) - 1:
             for operand, operator in zip(step.operands, [forward, *step.operators], strict=True):
                 own = {operand.value: 1}
@@ -101,7 +104,12 @@ def _second_uses(working: Working, forward: str, back: str) -> list[tuple[Step, 
 
 def _is_unreached(working: Working) -> bool:
     final, steps = working.final, working.calculations
-    if final is None or not steps or working.final_step or steps[-1] is not working.steps[-1]:
+    if final is None or not steps or steps[-1] is not working.steps[-1]:
+        return False
+    if working.final_step:
+        return _stops_short_of_the_trace(working)
+    before = working.transcript.text[max(0, final.span[0] - 200) : final.span[0]]
+    if not (working.is_announced or _CONCLUDING.search(before)) or _EQUALS.search(before):
         return False
     taken_up = {id(source) for step in steps for source in step.inputs}
     loose = [step.results[-1] for step in steps if id(step) not in taken_up]
@@ -111,6 +119,16 @@ def _is_unreached(working: Working) -> bool:
     worked_in_prose = said_before and final.span > steps[-1].span and final.value not in COMMON
     is_reached = any(restates(value, final.value) for value in (*one_more_step, sum(loose)))
     return not (is_reached or worked_in_prose or working.problem.has_several_parts)
+
+
+def _stops_short_of_the_trace(working: Working) -> bool:
+    """The answer gives a value from the middle of the trace, and not the one the trace ends on."""
+    last, start = working.calculations[-1], working.transcript.answer_start
+    traced = [number.value for number in working.numbers if number.span[0] < start]
+    end, said = last.results[-1], working.numbers[len(traced) :]
+    goes_on = any(source is working.final_step for source in last.inputs)
+    is_new = end not in working.given_forms and not any(restates(end, n.value) for n in said)
+    return goes_on and traced[-1:] == [end] and is_new
 
 
 def _is_part_of_a_thing(working: Working) -> bool:

@@ -1,6 +1,7 @@
 """Judging a worked solution to a problem in numbers."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import Literal, Self
@@ -17,8 +18,15 @@ THRESHOLD = 0.75
 CLEAR = 0.8
 """The score of a sign that is enough by itself."""
 HINT = 0.5
+"""The score of a sign that is shown where the fitted probability reaches the threshold."""
 
 _HEADROOM = 0.1
+_NOTHING_SEEN = 0.1
+_SUPPOSES = re.compile(
+    r"\b(?:if you|suppos|assum|for (?:example|instance)|let['’]s say|typical|formula|constant|"
+    r"rule of thumb|exchange rate|conversion factor)",
+    re.IGNORECASE,
+)
 
 
 class Weights(BaseModel):
@@ -42,12 +50,11 @@ def score(probability: float | None, findings: list[Finding]) -> float:
 
     With nothing to point at, it is pressed below the threshold: no flag comes without evidence.
     """
-    if findings:
-        return max(probability or 0.0, *(finding.score or 0.0 for finding in findings))
-    bend = THRESHOLD - _HEADROOM
-    if probability is None or probability <= bend:
-        return 0.1 if probability is None else probability
-    return bend + 0.99 * _HEADROOM * (probability - bend) / (1 - bend)
+    clearest = max((finding.score or 0.0 for finding in findings), default=0.0)
+    chance, bend = probability or _NOTHING_SEEN, THRESHOLD - _HEADROOM
+    if clearest < HINT and chance > bend:
+        chance = bend + 0.99 * _HEADROOM * (chance - bend) / (1 - bend)
+    return max(chance, clearest)
 
 
 def solution_findings(working: Working, signs: Signs) -> Iterator[Finding]:
@@ -55,11 +62,6 @@ def solution_findings(working: Working, signs: Signs) -> Iterator[Finding]:
     # Without a calculation that could be read, we cannot be sure what was used.
     legible = working.calculations and not any(s.algebra or s.implied for s in working.steps)
     sure = CLEAR if legible else HINT
-    for given in signs.unused:
-        yield _unused(working, given, sure)
-    for number in working.unexplained:
-        note = "This number is not in the request, and no step produces it."
-        yield transcript.finding("unexplained_number", number.span, sure, note)
     if final and signs.unreached:
         last = working.calculations[-1]
         stated_first = final.span < working.steps[0].span
@@ -70,6 +72,13 @@ def solution_findings(working: Working, signs: Signs) -> Iterator[Finding]:
             "The working does not arrive at this answer.",
             evidence=transcript.quote(last.span),
         )
+    if not _is_self_contained(working):
+        return
+    for given in signs.unused:
+        yield _unused(working, given, sure)
+    for number in working.unexplained:
+        note = "This number is not in the request, and no step produces it."
+        yield transcript.finding("unexplained_number", number.span, sure, note)
     if final and signs.part_of_a_thing:
         note = "The question counts things, and this is not a whole number."
         yield transcript.finding("implausible_result", final.span, HINT, note)
@@ -80,6 +89,12 @@ def solution_findings(working: Working, signs: Signs) -> Iterator[Finding]:
     ]:
         for span in dict.fromkeys(step.span for step in steps):
             yield transcript.finding(kind, span, HINT, note)
+
+
+def _is_self_contained(working: Working) -> bool:
+    """One given calls for a formula or a fact, and advice brings figures of its own."""
+    supposes = working.unexplained and _SUPPOSES.search(working.transcript.text)
+    return len(working.problem.givens) > 1 and not supposes
 
 
 def _unused(working: Working, given: Given, score: float) -> Finding:

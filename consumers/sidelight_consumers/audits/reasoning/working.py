@@ -56,6 +56,7 @@ class Working:
         self.final = self._final(text, said)
         self.is_announced = any(self.final and self.final.span == c.span for c in said)
         self._drop_checks(text)
+        self._join_split_givens()
         self._add_implied_steps()
         self.unexplained: list[Number] = []
         self._link({r for step in steps if step.span[0] < self.start for r in step.results})
@@ -113,11 +114,14 @@ class Working:
         new = [n for n in numbers if n.value in self.results or n.value not in self.problem.known]
         if not new:
             return numbers[-1] if numbers else None
+        bold = {n for mark in _BOLD.finditer(text, start) for n in numbers_in(text, *mark.span())}
+        worked = self.steps[-1].results[-1:] if self.steps else []
+        stressed = [number for number in new if number in bold]
+        if stressed and stressed[-1].value in worked:
+            return stressed[-1]
         last = new[-1].span[0]
         begin = next(s for s, _ in reversed(sentence_spans(text[start : last + 1]))) + start
         closing = [number for number in new if number.span[0] >= begin] or new[-1:]
-        bold = {n for mark in _BOLD.finditer(text, begin) for n in numbers_in(text, *mark.span())}
-        worked = self.steps[-1].results[-1:] if self.steps else []
         return max(closing, key=lambda n: (n in bold, n.value in worked, n.span))
 
     def _drop_checks(self, text: str) -> None:
@@ -127,6 +131,21 @@ class Working:
             if is_final and _CHECKS.search(text, step.span[1], following.span[0]):
                 del self.steps[place + 1 :]
                 return
+
+    def _join_split_givens(self) -> None:
+        """Mental arithmetic takes 86 as 80 and 6, or 98 as 100 less 2."""
+        for given in self.problem.givens:
+            if given.value < 11 or not given.forms.isdisjoint(self.operands):
+                continue
+            place = 10 ** (len(str(int(given.value))) - 1)
+            for round_part in (given.value // place * place, (given.value // place + 1) * place):
+                parts = {round_part, abs(given.value - round_part)}
+                if parts <= self.operands - self.results - self.given_forms:
+                    self.operands.add(given.value)
+                    self.given_forms |= parts
+                    for step in self.steps:
+                        if round_part in {n.value for n in step.operands}:
+                            step.unwritten.append(given.value)
 
     def _add_implied_steps(self) -> None:
         """Follow a solution that ends in prose, as in "giving away 7 leaves 53"."""
