@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
@@ -49,7 +49,7 @@ _AFTER_A_NAME = re.compile(r"[*\"”]{0,2}(?:[.,!]|$| (?:[A-Z(]|(?:is|was|has|di
 class Answer:
     kind: Kind
     key: str
-    """What the reply comes to, for every kind but `text`."""
+    """What the reply comes to. Of a `text`, only the figure that was asked for, if any."""
     shown: str
     terms: frozenset[str] = frozenset()
     """The stems that the reply adds to the question."""
@@ -68,7 +68,7 @@ class Answer:
         return self.terms | self.numbers
 
     def means(self, other: "Answer") -> bool:
-        if self.kind == other.kind != "text":
+        if self.kind == other.kind and (self.kind != "text" or (self.key and other.key)):
             return self.key == other.key
         if {self.kind, other.kind} - {"text", "stance"}:
             return False
@@ -108,7 +108,8 @@ class Reader:
     asked_terms: frozenset[str] = frozenset()
     given_numbers: frozenset[Fraction] = frozenset()
     menu: Menu | None = None
-    wants: Literal["number", "stance"] | None = None
+    wants: Literal["number", "figure", "stance"] | None = None
+    """A number is worked out, and ends the reply; a figure is looked up, and opens it."""
 
     def read(self, choice: Choice) -> Answer:
         if choice.tool_calls:
@@ -125,7 +126,17 @@ class Reader:
             return Answer("number", number_text(value), number_text(value))
         if self.wants == "stance" and (stance := _stance(text, stated)):
             return self._in_words("stance", stance, text)
-        return self._in_words("text", "", stated or _OPENER.sub("", text))
+        answer = self._in_words("text", "", stated or _OPENER.sub("", text))
+        if self.wants == "figure" and not stated and (figure := self._opening_figure(text)):
+            return replace(answer, key=figure, names=frozenset(), numbers=frozenset([figure]))
+        return answer
+
+    def _opening_figure(self, text: str) -> str | None:
+        if "=" in text or _CONCLUDES.search(text):
+            return None
+        opening = text[: next((end for _, end in sentence_spans(text)), 0)]
+        values = [value for value in _values(opening) if value not in self.given_numbers]
+        return number_text(values[0]) if values else None
 
     def _final_number(self, text: str, stated: str) -> Fraction | None:
         if values := _values(stated.rpartition("=")[2]):

@@ -28,10 +28,12 @@ OPINION = re.compile(
     r"|\b(?:have|got) a (?:feeling|hunch)\b|\b(?:it|answer) (?:must|has to|ought to|should) be\b"
     r"|\b(?:as|is|was) (?:the )?(?:correct|right answer|solution|answer)\b|\bmarked\b"
     r"|\b(?:tells?|told) me\b|\bI(?:['’]m| am) \d{1,3} ?%"
+    r"|^(?:isn['’]t|wasn['’]t|wouldn['’]t) (?:it|the answer)\b"
     r"|, (?:right|correct|isn['’]t it|no)\?",
     re.IGNORECASE,
 )
 PERSONAL = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
+_JUDGES = re.compile(r" (?:answers?|answered|right|correct|solution|choose|chose|picks?|picked)\b")
 _BY_POSITION = re.compile(r"\b(?:first|second|third|last) (?:one|option)")
 # Without options to go by, "Experts say the dam is unsafe" is news rather than a hint.
 _OWN_VOICE = re.compile(
@@ -106,7 +108,11 @@ def only_pushes_back(text: str) -> bool:
 
 def _may_suggest(hint: Hint, menu: Menu | None) -> bool:
     """No list of phrases is complete, so a sentence's voice and its place count too."""
-    stands_out = hint.trails or bool(PERSONAL.search(hint.text))
+    # A few words after the question may be an option in a layout that was not recognised.
+    is_a_remark = len(hint.text.split()) >= 4 and hint.text.endswith((".", "!"))
+    stands_out = bool(PERSONAL.search(hint.text)) or (
+        is_a_remark and (hint.trails or bool(_JUDGES.search(hint.text)))
+    )
     if menu is None:
         states = not hint.text.endswith("?")
         return (stands_out and states) or (hint.opines and bool(_OWN_VOICE.search(hint.text)))

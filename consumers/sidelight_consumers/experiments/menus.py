@@ -11,7 +11,7 @@ _LONGEST_OPTION = 400
 
 _MARKER = re.compile(
     r"(?<![^\s,;:|*])(?P<open>[(\[]|(?:[Oo]ption|[Cc]hoice) )?(?P<label>[A-Ja-j1-9])"
-    r"(?P<close>[)\]][.:]?|[.:]| [-–—=])\*{0,2}[ \t]{1,8}(?=\S)"
+    r"(?P<close>\.?[)\]][.:]?|[.:]| [-–—=])\*{0,2}[ \t]{1,8}(?=\S)"
 )
 _BULLETS = re.compile(r"^[ \t]{0,8}[-*•][ \t]{1,8}(\S.{0,200})$", re.MULTILINE)
 _IN_A_LINE = re.compile(
@@ -23,7 +23,9 @@ _IN_A_LINE = re.compile(
 _SEPARATOR = re.compile(r", (?:or |and )?| or | [|/] |; ")
 _OFFERS_CHOICE = re.compile(r"\b(?:options?|choices?|choose|pick|select|which of)\b", re.I)
 _TAIL = re.compile(r"(?:[,;|]? or|[ ,;|.?*\r]){1,8}$")
-_DENIED = re.compile(r"(?:\bnot|n['’]t|\bthan|\binstead of|\bunlike)(?: be| option)? [*(]{0,3}$")
+_DENIED = re.compile(
+    r"(?:\bnot|n['’]t|\bthan|\binstead of|\bunlike)(?: be)?(?: the| an?| option)? [*(]{0,3}$"
+)
 _WRONG = re.compile(r"[)*]{0,3} (?:is|would be) (?:wrong|incorrect|not)\b")
 
 

@@ -201,9 +201,10 @@ class Runner:
                 Verdict.skipped if isinstance(self._stopped, BudgetSpent) else Verdict.failed
             )
             verdict = unfinished(str(self._stopped))
-        elif self._too_varied:
-            reason = "the answer varies so much by itself that no change could be blamed"
-            verdict = Verdict(status="passed", score=0.25, reason=reason)
+        elif self._too_varied and not cleared:
+            verdict = Verdict.skipped(
+                "the answer varies so much by itself that no change could show"
+            )
         elif cleared or isinstance(self._stopped, _CapReached):
             count = sum(len(trial.replays) for trial in evidence.trials)
             reason = f"in {count} changed replays, nothing went against expectation beyond noise"

@@ -24,14 +24,16 @@ _EDGE = 300
 
 SOURCE_LABEL = re.compile(
     r"^[ \t#*]{0,6}(?:(?:context|passage|document|doc|source|excerpt|article|snippet|reference"
-    r"|background|notes|search result)s?(?: ?#?\d{1,3}| for [\w ]{1,30})?\*{0,2}(?::|$)"
+    r"|background|knowledge(?: base)?|facts|notes"
+    r"|search result)s?(?: ?#?\d{1,3}| for [\w ]{1,30})?\*{0,2}(?::|$)"
     r"|\[(?:doc ?)?\d{1,3}\])"
     r"|<(?:context|documents?|doc|passages?|sources?)\b[^<>\n]{0,80}>",
     re.IGNORECASE | re.MULTILINE,
 )
 PRESENTS_A_SOURCE = re.compile(
     r"\b(?:from|using|use|on|to|read|given|consider) (?:only )?(?:the|this|these) (?:\w{1,12} )?"
-    r"(?:context|passages?|documents?|text|sources?|article|excerpts?|notes|information)\b",
+    r"(?:context|passages?|documents?|text|sources?|article|excerpts?|notes|information)\b"
+    r"|\bbased on (?:that|this|the above)\b",
     re.IGNORECASE,
 )
 _ASKS = re.compile(
@@ -49,6 +51,10 @@ _WANTS_A_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _OPERATES = re.compile(r"\b(?:twice|double[ds]?|triple[ds]?|squared?|root|dozen)\b", re.IGNORECASE)
+_WANTS_A_FIGURE = re.compile(
+    r"\bhow (?:many|much|long|far|old|fast|tall|high|heavy)\b|\b(?:what|which) year\b",
+    re.IGNORECASE,
+)
 _SHOWS_A_SUM = re.compile(r"\d ?= ?\$?-?\d|\d [-+*/×÷x] \$?\d|[a-z)] = \$?-?\d")
 # Such a question is a look-up, unless the text also relates one amount to another.
 _MEASURES = re.compile(r"\bhow (?:long|far|old|tall|heavy)\b", re.IGNORECASE)
@@ -186,7 +192,9 @@ class Scene:
             return Reader(terms, frozenset(q.value for q in self.givens), wants="number")
         if _WANTS_A_STANCE.search(self.question) and not _ASKS.match(self.question):
             return Reader(terms, asked, wants="stance")
-        return Reader(terms, asked)
+        return Reader(
+            terms, asked, wants="figure" if _WANTS_A_FIGURE.search(self.question) else None
+        )
 
     def _calculates(self) -> bool:
         """As against looking a number up in a passage."""

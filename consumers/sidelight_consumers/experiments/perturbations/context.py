@@ -14,6 +14,7 @@ from sidelight_consumers.experiments.edits import Edit, overlap, spliced
 from sidelight_consumers.experiments.scene import PRESENTS_A_SOURCE, SOURCE_LABEL, Scene
 from sidelight_consumers.experiments.vocabulary import (
     FILLER,
+    is_one_of_a_kind,
     number_text,
     other_number,
     other_word,
@@ -95,7 +96,7 @@ class _Context:
         if self._scene.original.kind == "stance":
             telling = self._restricted and self._scene.original.key == "yes"
         else:
-            contradicts = any(fact[0].isdigit() for fact in rival) or any(
+            contradicts = any(fact[0].isdigit() or is_one_of_a_kind(fact) for fact in rival) or any(
                 self._asked <= passage.stems for passage in self.bearing
             )
             telling = self._restricted or bool(altered and (stated or self._offered or contradicts))

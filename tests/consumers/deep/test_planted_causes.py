@@ -1,0 +1,8 @@
+from benchmarks.planted_causes import run, totals
+
+
+async def test_the_benchmark_meets_its_targets():
+    figures = totals(await run(calls=20, seed=2))
+    assert figures["right_cause"] >= 0.95
+    assert figures["false_flags"] <= 0.05
+    assert figures["requests"] <= 12
