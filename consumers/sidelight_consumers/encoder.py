@@ -79,8 +79,12 @@ class Encoder:
         states = self._session.run(None, {name: offered[name] for name in wanted})[0]
         if states.ndim == 3:
             states = states[:, 0] if self._pools_first_token else (states * mask[..., None]).sum(1)
-        lengths = np.linalg.norm(states, axis=1, keepdims=True)
-        return np.asarray(states / np.maximum(lengths, 1e-12), np.float32)
+        return unit(states)
+
+
+def unit(vectors: Vectors) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
 
 
 def model_folder(name: str, files: Sequence[str]) -> Path:

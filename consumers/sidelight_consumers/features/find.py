@@ -11,6 +11,7 @@ from sidelight_consumers.features.corpus import Corpus
 from sidelight_consumers.features.markers import Marker, Thresholds, find_markers
 from sidelight_consumers.features.matrix import Array
 from sidelight_consumers.features.progress import Progress, unwatched
+from sidelight_consumers.features.regrouping import regroup
 from sidelight_consumers.features.space import principal_space
 from sidelight_consumers.features.valleys import join_unparted
 from sidelight_consumers.features.words import tally, typical_words, words_of
@@ -61,14 +62,15 @@ def find(
     options = options or Options()
     points, communities, labels = _partition(matrix, options, progress)
     labels = _subdivided(matrix, labels, options, progress)
-    traffic, spike, max_q = corpus and corpus.traffic, None, options.thresholds.q
-    if traffic:
+    spike, outcomes, max_q = None, [], options.thresholds.q
+    if corpus and (traffic := corpus.traffic):
         spike = findings.spike_start(traffic) if options.spike is None else options.spike
-        pieces = renumbered(labels * len(labels) + communities)
-        labels, tried = findings.regroup(matrix, labels, pieces, traffic, spike, max_q)
+        outcomes = findings.outcomes_of(traffic, spike)
+    if corpus and outcomes:
+        labels, tried = regroup(matrix, corpus.texts, labels, communities, outcomes, max_q)
     clusters = _groups(matrix, labels, corpus, options, progress)
-    if traffic:
-        excesses = findings.excesses(labels, traffic, spike, max_q, tried)
+    if outcomes:
+        excesses = findings.excesses(labels, outcomes, max_q, tried)
         for cluster, own in zip(clusters, excesses, strict=True):
             cluster.excesses = own
         clusters.sort(key=_urgency)

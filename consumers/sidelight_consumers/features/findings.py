@@ -1,30 +1,27 @@
-"""The clusters of traffic that fail more than the rest, or that are new since a spike began.
+"""The clusters of traffic that fail more than the rest, or that are new since a spike began."""
 
-The groups that are tested come from the prompts alone, and the correction counts all of them.
-"""
-
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy import spatial, special, stats
-from scipy.cluster import hierarchy
+from scipy import sparse, special, stats
 
-from sidelight_consumers.features.communities import membership, renumbered
+from sidelight_consumers.features.communities import membership
 from sidelight_consumers.features.corpus import Traffic
-from sidelight_consumers.features.matrix import Array, column_blocks
+from sidelight_consumers.features.matrix import Array
 from sidelight_core.reports import SIGNALS
 from sidelight_core.store.discoveries import Excess, ExcessKind
 
-Counts = tuple[Any, Any]
-"""Hits and calls: two numbers, or two arrays."""
-
-_RELATED = 0.15
-"""The least mean cosine between the centres of pieces of one topic."""
 _NEW_ODDS = 5
 """A cluster is new if its share of the traffic has grown about this many times."""
 # Twice the log of the likelihood ratio. The best of all moments in steady traffic stays under it.
 _SPIKE_EVIDENCE = 20
+
+
+class Outcome(NamedTuple):
+    kind: ExcessKind
+    counted: Array
+    hit: Array
 
 
 def spike_start(traffic: Traffic) -> float | None:
@@ -45,106 +42,55 @@ def spike_start(traffic: Traffic) -> float | None:
     return start
 
 
-def excesses(
-    labels: Array, traffic: Traffic, spike: float | None, max_q: float, tried: int = 0
-) -> list[list[Excess]]:
-    """What each cluster has significantly more of than the rest, by Fisher's exact test.
+def outcomes_of(traffic: Traffic, spike: float | None) -> list[Outcome]:
+    outcomes = [Outcome(signal, *traffic.verdicts(signal)) for signal in SIGNALS]
+    if spike is not None:
+        outcomes.append(Outcome("new", traffic.at_random, traffic.started_at >= spike))
+    return [outcome for outcome in outcomes if outcome.hit[outcome.counted].any()]
 
-    The correction allows for at least `tried` tests.
-    """
-    found: list[list[Excess]] = [[] for _ in range(labels.max() + 1)]
-    tests, chances = [], []
-    for kind, counted, hit in _outcomes(traffic, spike):
-        calls, hits = (
-            np.bincount(labels[r], minlength=len(found)) for r in (counted, counted & hit)
-        )
-        whole = hits.sum(), calls.sum()
-        notable = _notable(kind, (hits, calls), whole)
-        chances += list(np.where(notable, _fisher((hits, calls), whole), 1))
-        tests += [(kind, n, int(hits[n]), int(calls[n]), whole) for n in range(len(found))]
-    corrected = stats.false_discovery_control(chances + [1] * (tried - len(chances)))
-    for (kind, cluster, own_hits, own_calls, whole), q in zip(tests, corrected, strict=False):
-        if q <= max_q and q < 1:
+
+def chances(groups: sparse.csr_array, outcome: Outcome) -> Array:
+    """For each group, Fisher's p that it has no more hits than the other calls."""
+    hits, calls, other_hits, others = _counts(groups, outcome)
+    notable = hits * others > other_hits * calls
+    if outcome.kind == "new":
+        notable &= hits * (others - other_hits) >= _NEW_ODDS * other_hits * (calls - hits)
+    p = np.ones(len(hits))
+    cases = (part[notable] for part in (hits - 1, calls + others, hits + other_hits, calls))
+    p[notable] = np.minimum(stats.hypergeom.sf(*cases), 1)
+    return p
+
+
+def excesses(
+    labels: Array, outcomes: Sequence[Outcome], max_q: float, tried: int
+) -> list[list[Excess]]:
+    """What each cluster has significantly more of. The correction allows for `tried` tests."""
+    groups = membership(labels)
+    found: list[list[Excess]] = [[] for _ in range(groups.shape[0])]
+    p = np.array([chances(groups, outcome) for outcome in outcomes])
+    padded = np.pad(p.ravel(), (0, max(tried - p.size, 0)), constant_values=1)
+    corrected = stats.false_discovery_control(padded)[: p.size].reshape(p.shape)
+    for outcome, q in zip(outcomes, corrected, strict=True):
+        hits, calls, other_hits, others = _counts(groups, outcome)
+        for cluster in np.flatnonzero(q < max_q):
+            own = int(hits[cluster]), int(calls[cluster])
             excess = Excess(
-                kind=kind,
-                hits=own_hits,
-                calls=own_calls,
-                interval=stats.binomtest(own_hits, own_calls).proportion_ci(method="wilson"),
-                rate_elsewhere=(whole[0] - own_hits) / (whole[1] - own_calls),
-                q=q,
+                kind=outcome.kind,
+                hits=own[0],
+                calls=own[1],
+                interval=stats.binomtest(*own).proportion_ci(method="wilson"),
+                rate_elsewhere=other_hits[cluster] / others[cluster],
+                q=q[cluster],
             )
             found[cluster].append(excess)
     return found
 
 
-def regroup(
-    matrix: Array,
-    clusters: Array,
-    pieces: Array,
-    traffic: Traffic,
-    spike: float | None,
-    max_q: float,
-) -> tuple[Array, int]:
-    """Makes one cluster of related `pieces` that together fail or are new, wherever they were.
-
-    A failing topic may have fallen into several clusters, or shade into a sound one with no valley
-    between them. Also returns how many tests were made, which any later one must allow for.
-    """
-    families = _families(matrix, pieces)
-    outcomes = list(_outcomes(traffic, spike))
-    tried = len(families) * len(outcomes)
-    labels, free = clusters.copy(), np.ones(families.shape[1], bool)
-    for kind, counted, hit in outcomes:
-        calls, hits = (
-            np.bincount(pieces[r], minlength=len(free)) for r in (counted, counted & hit)
-        )
-        while (open_families := families[~(families & ~free).any(axis=1)]).size:
-            own = open_families @ hits, open_families @ calls
-            whole = hits[free].sum(), calls[free].sum()
-            p = np.where(_notable(kind, own, whole), _fisher(own, whole), 1)
-            if p.min() * tried >= max_q:
-                break
-            chosen = open_families[p.argmin()]
-            labels[chosen[pieces]] = labels.max() + 1
-            free &= ~chosen
-    return renumbered(labels), tried
-
-
-def _families(matrix: Array, pieces: Array) -> Array:
-    """Which pieces each family holds: every piece alone, and the branches of related ones."""
-    families = list(np.eye(pieces.max() + 1, dtype=bool))
-    if len(families) > 2:
-        groups = membership(pieces)
-        centres = np.hstack(
-            [
-                groups @ ((block - block.mean(axis=0)) / np.maximum(block.std(axis=0), 1e-12))
-                for _, block in column_blocks(matrix)
-            ]
-        )
-        distances = np.nan_to_num(spatial.distance.pdist(centres, "cosine"), nan=1)
-        for first, second, distance, _ in hierarchy.linkage(distances, "average"):
-            if distance <= 1 - _RELATED:
-                families.append(families[int(first)] | families[int(second)])
-    return np.array(families)
-
-
-def _fisher(own: Counts, whole: Counts) -> Array:
-    return np.minimum(stats.hypergeom.sf(own[0] - 1, max(whole[1], 1), whole[0], own[1]), 1)
-
-
-def _notable(kind: ExcessKind, own: Counts, whole: Counts) -> Array:
-    hits, calls = whole[0] - own[0], whole[1] - own[1]
-    grown = own[0] * (calls - hits) >= _NEW_ODDS * hits * (own[1] - own[0])
-    return np.asarray((own[1] > 0) & (calls > 0) & (grown | (kind != "new")))
-
-
-def _outcomes(traffic: Traffic, spike: float | None) -> Iterator[tuple[ExcessKind, Array, Array]]:
-    for signal in SIGNALS:
-        counted, flagged = traffic.verdicts(signal)
-        if flagged[counted].any():
-            yield signal, counted, flagged
-    if spike is not None:
-        yield "new", traffic.at_random, traffic.started_at >= spike
+def _counts(groups: sparse.csr_array, outcome: Outcome) -> tuple[Array, Array, Array, Array]:
+    """Hits and calls in each group, then outside it."""
+    hit, counted = (outcome.hit & outcome.counted).astype(int), outcome.counted.astype(int)
+    hits, calls = (groups @ hit).astype(int), (groups @ counted).astype(int)
+    return hits, calls, hit.sum() - hits, counted.sum() - calls
 
 
 def _fit(hits: Array | int, calls: Array | int) -> Array:

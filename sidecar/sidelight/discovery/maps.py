@@ -1,5 +1,6 @@
 """A map of prompts, ready for the template that draws it as SVG."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -45,8 +46,12 @@ class Map:
         # The first cluster matters most, so it is drawn last, on top.
         for cluster, own in sorted(dots.items(), reverse=True):
             colour = f"c{cluster % _COLOURS}" if cluster in notable or not notable else "plain"
-            middle = round(median(d.x for d in own)), round(median(d.y for d in own))
-            regions.append(
-                Region(cluster + 1, colour, own, middle if cluster < _MOST_LABELS else None)
-            )
+            label_at = _middle(own) if cluster < _MOST_LABELS else None
+            regions.append(Region(cluster + 1, colour, own, label_at))
         return Map(regions)
+
+
+def _middle(dots: list[Dot]) -> tuple[int, int]:
+    """On a dot, since the middle of a cluster in several patches may lie in another cluster."""
+    centre = median(dot.x for dot in dots), median(dot.y for dot in dots)
+    return min(((dot.x, dot.y) for dot in dots), key=lambda place: math.dist(place, centre))

@@ -88,7 +88,8 @@ def _header(file: Path, lines: list[str]) -> tuple[int, str, list[str]]:
         for separator in ",;\t|":
             names = [name.strip().strip('"').strip().lower() for name in line.split(separator)]
             if set(names) & set(PROMPT_KEYS):
-                return number, separator, names
+                # With one column, a comma is part of the prompt.
+                return number, separator if len(names) > 1 else "\0", names
     raise SidelightError(f"{file} needs a header with a column named one of: {_NAMES}")
 
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from sidelight_consumers.features.explain.proposer import RIVALS, Reading
-from sidelight_consumers.features.explain.search import RELATED
 from sidelight_consumers.features.explain.study import Mark, Part, Study
 from sidelight_consumers.features.explain.trials import Guesses, Hypothesis, Score, Trial
 from sidelight_consumers.features.matrix import Array
@@ -15,6 +14,8 @@ from sidelight_consumers.features.words import tally, typical_words, words_of
 
 _TOP_EXAMPLES = 20
 _FIRST_WORDS, _WORDS_PER_REVISION, _MOST_WORDS = 3, 3, 20
+_ALIKE = 0.1
+"""The cosine from which one prompt is on a subject."""
 _CANDIDATES = 150
 _PAIRS = 16
 
@@ -42,8 +43,11 @@ class CorpusProposer:
         hypotheses: list[Hypothesis] = []
         left = self._lesson.active
         while len(hypotheses) < RIVALS and (typical := self._typical(left[:_TOP_EXAMPLES])):
-            words = [word for word in typical[:_TOP_EXAMPLES] if self._related(word, typical[:1])]
-            hypotheses.append(self._hypothesis(words[:_FIRST_WORDS] or typical[:1]))
+            words = typical[:1]
+            for word in typical[1:_TOP_EXAMPLES]:
+                if len(words) < _FIRST_WORDS:
+                    words += self._additions(words, [word])
+            hypotheses.append(self._hypothesis(words))
             explained = set(self._having(hypotheses[-1].words, left))
             left = [text for text in left if text not in explained]
         return hypotheses or [Hypothesis(text="No word recurs in the prompts that activate it.")]
@@ -97,7 +101,11 @@ class CorpusProposer:
         ]
 
     def _related(self, word: str, words: Sequence[str]) -> bool:
-        return bool(self._subject([word]) @ self._subject(words) >= RELATED)
+        """Most of the active prompts that it would bring in are like those that `words` cover."""
+        having = self._having([word], self._lesson.active)
+        new = [text for text in having if self._words[text].isdisjoint(words)]
+        alike = self._study.directions(new) @ self._subject(words) >= _ALIKE if new else [True]
+        return bool(np.mean(alike) >= 0.75)
 
     def _subject(self, words: Sequence[str]) -> Array:
         if (key := frozenset(words)) not in self._subjects:

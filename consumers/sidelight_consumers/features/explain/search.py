@@ -12,7 +12,8 @@ RELATED = 0.3
 """The likeness from which two sets of prompts count as one subject."""
 MAX_ROUNDS = 24
 _LEAST_GAIN = 0.005
-_ABOUT_EQUAL = 0.8
+_ABOUT_EQUAL = 0.6
+"""Two senses of equal weight can differ this much in a few dozen prompts."""
 _LEAST_F1 = 0.4
 """What calling every prompt active would score."""
 _LARGEST_P = 0.05

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sidelight_consumers.encoder import Encoder
+from sidelight_consumers.encoder import Encoder, unit
 from sidelight_consumers.features.corpus import shortened
 from sidelight_consumers.features.explain.trials import Contrast, Hypothesis
 from sidelight_consumers.features.feature import Feature
@@ -16,7 +16,7 @@ from sidelight_consumers.features.sources import LanguageModel, Source
 from sidelight_consumers.features.words import WORD
 
 _MOST_ACTIVE, _MOST_QUIET = 200, 1000
-_QUIET_EMBEDDED = 100
+_MOST_AVERAGED = 100
 _MARKED_PROMPTS, _MARKED_CHARACTERS, _WORDS_TRIED = 10, 200, 30
 _SURPRISAL_PROMPTS, _SURPRISAL_CHARACTERS = 8, 100
 
@@ -81,18 +81,24 @@ class Study:
         self.lesson.active.sort(key=lambda text: -self.known[text])
         self.probes = active[1::4] + quiet[1::4] + between[1::4]
         self.random.shuffle(self.probes)
-        self._usual = instruments.vectors(self.lesson.quiet[:_QUIET_EMBEDDED]).mean(axis=0)
+        self._usual, self._quiet = (
+            instruments.vectors(some[:_MOST_AVERAGED]).mean(axis=0)
+            for some in (self.probes, self.test.quiet)
+        )
+
+    def directions(self, texts: Sequence[str]) -> Array:
+        """For each text, the direction in which its meaning differs from the corpus's."""
+        return unit(self._instruments.vectors(texts) - self._usual)
 
     def subject(self, texts: Sequence[str]) -> Array:
-        """The direction in which the texts' meaning differs from that of quiet prompts."""
+        """The direction that the texts share."""
         if not texts:
             return np.zeros_like(self._usual)
-        offset = self._instruments.vectors(texts).mean(axis=0) - self._usual
-        return np.asarray(offset / max(np.linalg.norm(offset), 1e-12))
+        return unit(self.directions(texts).mean(axis=0))
 
     def similarity(self, topic: str, active: Sequence[str]) -> float:
         own, *theirs = self._instruments.vectors([topic, *active])
-        return float(own @ (np.mean(theirs, axis=0) - self._usual))
+        return float(own @ (np.mean(theirs, axis=0) - self._quiet))
 
     def activations(self, hypothesis: Hypothesis) -> Contrast | None:
         sides = hypothesis.positives, hypothesis.controls

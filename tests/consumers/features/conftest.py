@@ -1,0 +1,10 @@
+import pytest
+
+from sidelight_consumers.encoder import Encoder
+from tests.support import needs
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    needs.library("onnxruntime", "embeddings")
+    return Encoder(threads=1)
