@@ -40,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds gsm8k.jsonl")
     rows = [r for r in read_rows(parser.parse_args().data / "gsm8k.jsonl") if isinstance(r, Row)]
-    seen = [(row, observed) for row in rows if (observed := observe(row.call))]
+    seen = [(row, found) for row in rows if (found := observe(row.call))]
     observed = [item for _, item in seen]
     labels = [bool(row.fields["label"]) for row, _ in seen]
     groups = [str(row.fields["group"]) for row, _ in seen]

@@ -167,6 +167,10 @@ def _other_notation(equation: Equation, left: Value, right: Value) -> bool:
         return True
     if _holds_in_binary(equation) or _has_hyphenated_fraction(side) or _is_algebra(side, result):
         return True
+    if _compounds(equation, right) or (
+        "°" in right.units and (left.exact - right.exact) % 360 == 0
+    ):
+        return True
     if not operators:
         return equation.first and not Fraction(1, 2) < right.exact / (left.exact or 1) < 2
     if _has_range(side) and _has_range(result):
@@ -184,6 +188,19 @@ def _other_notation(equation: Equation, left: Value, right: Value) -> bool:
         share_of_something = left.exact < 1 <= right.exact and not right.percent
         return written in _IDIOMS or share_of_something or bool(side.units - result.units - {"$"})
     return False
+
+
+def _compounds(equation: Equation, result: Value) -> bool:
+    """Two discounts of 50% make 75%, and two rises of 50% make 125%."""
+    shares = equation.left.numbers
+    if set(equation.left.operators) != {"+"} or not all(share.percent for share in shares):
+        return False
+    try:
+        rates = [evaluate([share], Reading()).exact for share in shares]
+    except Unreadable:
+        return False
+    factors = (Fraction(math.prod(1 + sign * rate for rate in rates)) for sign in (1, -1))
+    return any(abs(abs(1 - factor) - result.exact) <= result.slack / 2 for factor in factors)
 
 
 def _has_range(side: Side) -> bool:

@@ -110,6 +110,8 @@ def clear_after(tokens: Sequence[Token], end: int, strict: bool) -> bool:
         return False
     if len(words[0].text) == 1 and words[0].text.islower() and not words[0].spaced:
         return tokens[end - 1].units != (names[0],) or not words[0].text.isascii()
+    if "".join(token.text for token in after[:3]).lower() in ("a.m", "p.m"):
+        return False
     if names[0] == "and":
         return not any(token.text in ("half", "/") for token in after)
     ahead = rest[1:] if rest and rest[0].text == "," and family(names[0]) else rest
