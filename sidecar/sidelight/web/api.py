@@ -1,15 +1,126 @@
-"""The JSON API."""
+"""The JSON API: all that the pages show and do."""
 
+import time
+from dataclasses import asdict
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 
-from sidelight.web.site import CurrentSite
+from sidelight.web import trends
+from sidelight.web.comparison import compare
+from sidelight.web.queries import (
+    CallsQuery,
+    ChangesQuery,
+    Deletion,
+    Opinion,
+    OverviewQuery,
+    ReviewQuery,
+    without_other,
+)
+from sidelight.web.site import NO_SUCH_CALL, CurrentSite, read_json, read_query
+from sidelight_core.reports import SIGNALS, SignalName
+from sidelight_core.store.browsing import Listed, list_calls
+from sidelight_core.store.deletion import EVERY_APP, delete_call, delete_older
+from sidelight_core.store.labels import PEOPLE, labels_of, remove_label
 
 router = APIRouter(prefix="/api")
+
+_LISTED = (
+    *("id", "started_at", "app", "model", "prompt_version", "outcome", "trace_id"),
+    *("conversation_id", "forced", "depth", "confidence"),
+)
+
+
+@router.get("/calls")
+async def get_calls(request: Request, site: CurrentSite) -> Response:
+    asked, dropped = without_other(read_query(request, CallsQuery), await site.models())
+    page = await site.database.run(
+        list_calls, site.database, asked, asked.ordered_by, asked.limit, asked.cursor
+    )
+    return JSONResponse(
+        {
+            "calls": [_listed(call) for call in page.calls],
+            "next": page.next and str(page.next),
+            "examined_since": page.examined_since,
+            "ignored": dropped,
+        }
+    )
 
 
 @router.get("/calls/{call_id:path}")
 async def get_call(call_id: str, site: CurrentSite) -> dict[str, Any]:
     call, report = await site.stored(call_id)
     return {**report.model_dump(mode="json"), "call": call.model_dump(mode="json")}
+
+
+@router.delete("/calls/{call_id:path}")
+async def delete_one(call_id: str, site: CurrentSite) -> dict[str, int]:
+    if not await site.database.run(delete_call, site.database, call_id):
+        raise HTTPException(404, NO_SUCH_CALL)
+    return {"deleted": 1}
+
+
+@router.delete("/calls")
+async def delete_many(request: Request, site: CurrentSite) -> dict[str, int]:
+    if "" in request.query_params.values():
+        raise HTTPException(400, "A parameter is empty, and ignoring it would delete more.")
+    asked = read_query(request, Deletion)
+    before = time.time() if asked.older_than is None else asked.older_than
+    return {"deleted": await delete_older(site.database, before, asked.app or EVERY_APP)}
+
+
+@router.get("/overview")
+async def get_overview(request: Request, site: CurrentSite) -> Response:
+    asked = read_query(request, OverviewQuery)
+    return JSONResponse(asdict(await site.database.run(trends.overview, site.database, asked)))
+
+
+@router.get("/estimates")
+async def get_estimates(request: Request, site: CurrentSite) -> Response:
+    found = await site.estimates(read_query(request, OverviewQuery))
+    rows = [{**asdict(each), "rate": each.rate and each.rate._asdict()} for each in found]
+    return JSONResponse({"estimates": rows})
+
+
+@router.get("/changes")
+async def get_changes(request: Request, site: CurrentSite) -> Response:
+    asked, dropped = without_other(read_query(request, ChangesQuery), await site.models())
+    comparison = await site.database.run(compare, site.database, asked)
+    return JSONResponse({**asdict(comparison), "ignored": dropped})
+
+
+@router.get("/review")
+async def get_call_to_review(request: Request, site: CurrentSite) -> dict[str, Any]:
+    if (dealt := await site.deal(read_query(request, ReviewQuery))) is None:
+        return {"call": None, "pick_probability": None}
+    call, chance = dealt
+    return {"call": call.model_dump(mode="json", exclude={"gate"}), "pick_probability": chance}
+
+
+@router.get("/labels/{call_id:path}")
+async def get_labels(call_id: str, site: CurrentSite) -> dict[str, Any]:
+    await site.stored(call_id)
+    return {"labels": list(map(asdict, await site.database.run(labels_of, site.database, call_id)))}
+
+
+@router.put("/labels/{call_id:path}")
+async def put_label(call_id: str, request: Request, site: CurrentSite) -> dict[str, Any]:
+    await site.label((await read_json(request, Opinion)).about(call_id))
+    return await get_labels(call_id, site)
+
+
+@router.delete("/labels/{call_id:path}")
+async def delete_label(call_id: str, signal: SignalName, site: CurrentSite) -> dict[str, Any]:
+    await site.stored(call_id)
+    await site.database.run(remove_label, site.database, call_id, signal, PEOPLE)
+    return await get_labels(call_id, site)
+
+
+def _listed(call: Listed) -> dict[str, Any]:
+    row = call.row._mapping
+    return {
+        **{name: row[name] for name in _LISTED},
+        **{name: {"status": row[name], "score": row[f"{name}_score"]} for name in SIGNALS},
+        **call.summary.model_dump(exclude={"version"}),
+    }

@@ -15,6 +15,7 @@ from sidelight.web.sessions import Sessions
 from sidelight.web.site import Site
 from sidelight_core.errors import SidelightError
 from sidelight_core.records import UnreadableRecord
+from sidelight_core.reports import SIGNALS, STATUSES
 from sidelight_core.settings import Settings
 from sidelight_core.store.database import Database, StoreUnavailable
 
@@ -45,6 +46,8 @@ def _templates(settings: Settings) -> Environment:
     templates.globals.update(
         link=formats.link,
         call_link=formats.call_link,
+        signals=SIGNALS,
+        statuses=STATUSES,
         navigation=parts.NAVIGATION,
         has_token=Sessions.of(settings) is not None,
     )

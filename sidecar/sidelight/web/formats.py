@@ -1,5 +1,6 @@
 """Numbers, times and links as the templates write them."""
 
+import shlex
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -44,6 +45,10 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def shell_word(text: str) -> str:
+    return shlex.quote(text)
+
+
 def link(path: str, /, **query: Any) -> str:
     """Parameters that are None or empty are left out."""
     given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
@@ -55,5 +60,5 @@ def call_link(call_id: str, /, **query: Any) -> str:
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    each.__name__: each for each in (percent, number, counted, score, clock, ago, words)
+    each.__name__: each for each in (percent, number, counted, score, clock, ago, words, shell_word)
 }

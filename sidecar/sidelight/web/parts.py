@@ -5,13 +5,18 @@ from pathlib import Path
 from sidelight import explanation
 from sidelight.discovery import page as features
 from sidelight.web import api
-from sidelight.web.pages import calls, signing_in
+from sidelight.web.pages import call, calls, changes, deleting, overview, review, signing_in
 
 _HERE = Path(__file__).parent
 
 ROUTERS = [
     api.router,
+    overview.router,
     calls.router,
+    call.router,
+    changes.router,
+    review.router,
+    deleting.router,
     features.router,
     signing_in.router,
 ]

@@ -1,5 +1,6 @@
 """What every route is handed: the settings, the store and the templates."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -10,14 +11,21 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment
 from pydantic import BaseModel, ValidationError
 
+from sidelight.web.queries import OverviewQuery, ReviewQuery
+from sidelight_consumers.estimates import Estimate, estimate_rates
 from sidelight_core.errors import first_problem
+from sidelight_core.records import Call
 from sidelight_core.settings import Settings
+from sidelight_core.store import sampling
 from sidelight_core.store.calls import CallStore, StoredCall
 from sidelight_core.store.database import Database
+from sidelight_core.store.labels import Label, label_call
+from sidelight_core.store.tallies import stored_calls
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 NO_SUCH_CALL = "No such call: it was deleted or not sampled, or its local audits are not done yet."
+_ESTIMATED_SECONDS = 7 * 86_400
 _LARGEST_BODY = 64 * 1024
 
 
@@ -38,6 +46,28 @@ class Site:
         if stored := await self.database.run(CallStore(self.database).get, call_id):
             return stored
         raise HTTPException(404, NO_SUCH_CALL)
+
+    async def models(self) -> dict[tuple[str, str], int]:
+        """Each app and model that has stored calls, with how many."""
+        return await self.database.run(stored_calls, self.database)
+
+    async def estimates(self, asked: OverviewQuery) -> list[Estimate]:
+        since = time.time() - _ESTIMATED_SECONDS
+        return await self.database.run(
+            estimate_rates, self.database, since=since, app=asked.app, model=asked.model
+        )
+
+    async def deal(self, asked: ReviewQuery) -> tuple[Call, float] | None:
+        """A random call from the time that the estimates cover, and the chance that it had."""
+        since = time.time() - _ESTIMATED_SECONDS
+        dealt = await self.database.run(
+            sampling.deal, self.database, asked.signal, since, asked.app
+        )
+        return dealt and ((await self.stored(dealt.call_id)).call, dealt.pick_probability)
+
+    async def label(self, label: Label) -> None:
+        if not await self.database.run(label_call, self.database, label):
+            raise HTTPException(404, NO_SUCH_CALL)
 
 
 async def _current_site(request: Request) -> Site:

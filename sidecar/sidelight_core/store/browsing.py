@@ -119,12 +119,13 @@ def list_calls(
 
 def group_sizes(
     database: Database,
-    column: Literal["trace_id", "conversation_id"],
+    by: Literal["trace", "conversation"],
     keys: Sequence[str],
     most: int,
 ) -> dict[str, int]:
     """How many calls each trace or conversation has, counting no further than `most`."""
-    members = (select(calls.c[column]).where(calls.c[column] == key).limit(most) for key in keys)
+    column = calls.c[f"{by}_id"]
+    members = (select(column).where(column == key).limit(most) for key in keys)
     counts = [select(func.count()).select_from(m.subquery()).scalar_subquery() for m in members]
     with database.reading() as connection:
         return (

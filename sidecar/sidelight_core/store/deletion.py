@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, case, delete, select
+from sqlalchemy import ColumnElement, Connection, case, delete, func, select
 
 from sidelight_core.records import Call
 from sidelight_core.store.database import Database
@@ -32,9 +32,7 @@ def delete_call(database: Database, call_id: str) -> bool:
 def delete_batch(database: Database, before: float, app: str = EVERY_APP) -> int:
     """Delete some calls that started before a time, and return how many; repeat until it is 0."""
     app = column_text(app)
-    chosen = select(calls.c.seq).where(calls.c.started_at < before).limit(_BATCH)
-    if app != EVERY_APP:
-        chosen = chosen.where(calls.c.app == app)
+    chosen = select(calls.c.seq).where(*_older(before, app)).limit(_BATCH)
     mark = database.insert(deleted_ranges).values(app=app, before=min(before, time.time()))
     old, new = deleted_ranges.c.before, mark.excluded.before
     with database.writing() as connection:
@@ -59,6 +57,12 @@ async def delete_older(database: Database, before: float, app: str = EVERY_APP) 
     return total
 
 
+def count_older(database: Database, before: float, app: str = EVERY_APP) -> int:
+    """How many calls `delete_older` would delete."""
+    with database.reading() as connection:
+        return connection.scalar(select(func.count()).where(*_older(before, app))) or 0
+
+
 def already_deleted(connection: Connection, candidates: Sequence[Call]) -> set[str]:
     ids = [call.id for call in candidates]
     gone = set(connection.scalars(select(deleted_calls.c.id).where(deleted_calls.c.id.in_(ids))))
@@ -68,6 +72,11 @@ def already_deleted(connection: Connection, candidates: Sequence[Call]) -> set[s
         if call.timing.started_at < limit:
             gone.add(call.id)
     return gone
+
+
+def _older(before: float, app: str) -> list[ColumnElement[bool]]:
+    in_app = [] if app == EVERY_APP else [calls.c.app == column_text(app)]
+    return [calls.c.started_at < before, *in_app]
 
 
 def _remove(connection: Connection, which: ColumnElement[bool]) -> int:

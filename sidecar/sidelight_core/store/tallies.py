@@ -96,6 +96,14 @@ def stored_calls(database: Database) -> dict[tuple[str, str], int]:
         }
 
 
+def stored_period(database: Database) -> tuple[float, float] | None:
+    """When the oldest and the newest call started."""
+    ends = (select(end(calls.c.started_at)).scalar_subquery() for end in (func.min, func.max))
+    with database.reading() as connection:
+        oldest, newest = connection.execute(select(*ends)).one()
+    return None if oldest is None else (oldest, newest)
+
+
 def _amounts(row: Mapping[Any, Any]) -> dict[str, float]:
     if row["forced"] or row["outcome"] != "complete":
         return {"calls": 1}

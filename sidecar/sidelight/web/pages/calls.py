@@ -1,16 +1,60 @@
-"""The list of calls."""
+"""The list of calls, where an alert's link lands."""
 
-from itertools import islice
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from sidelight.web.site import CurrentSite
+from sidelight.web.formats import call_link
+from sidelight.web.queries import CallsQuery, without_other
+from sidelight.web.site import CurrentSite, Site, go_to, read_query
+from sidelight_core.store.browsing import Listed, group_sizes, list_calls
 from sidelight_core.store.calls import CallStore
 
 router = APIRouter()
 
+LARGEST_GROUP = 100
+
+
+@dataclass(frozen=True)
+class Group:
+    key: str | None
+    size: int
+    """Of the whole trace or conversation, up to `LARGEST_GROUP`."""
+    calls: list[Listed]
+
 
 @router.get("/calls")
-async def calls(request: Request, site: CurrentSite) -> Response:
-    newest = await site.database.run(list, islice(CallStore(site.database).scan(), 50))
-    return site.page(request, "calls.html", newest=newest)
+async def show_calls(request: Request, site: CurrentSite) -> Response:
+    stored, database = await site.models(), site.database
+    asked, dropped = without_other(read_query(request, CallsQuery), stored)
+    if (pasted := asked.q.strip()) and await database.run(CallStore(database).get, pasted):
+        return go_to(call_link(pasted))
+    page = await database.run(
+        list_calls, database, asked, asked.ordered_by, asked.limit, asked.cursor
+    )
+    given = {name: value for name, value in request.query_params.items() if value}
+    return site.page(
+        request,
+        "calls.html",
+        asked=asked,
+        given={n: v for n, v in given.items() if n in CallsQuery.model_fields and n != "cursor"},
+        dropped=dropped,
+        stored=stored,
+        page=page,
+        groups=await _grouped(site, page.calls, asked.group) if asked.group else None,
+        largest_group=LARGEST_GROUP,
+    )
+
+
+async def _grouped(
+    site: Site, calls: list[Listed], by: Literal["trace", "conversation"]
+) -> list[Group]:
+    """Groups come in the order of their first call, and the calls that have none come last."""
+    members = defaultdict(list)
+    for call in calls:
+        members[call.row._mapping[f"{by}_id"] or None].append(call)
+    keys = [key for key in members if key]
+    sizes = await site.database.run(group_sizes, site.database, by, keys, LARGEST_GROUP)
+    return [Group(key, sizes.get(key, 0), members[key]) for key in (*keys, None) if key in members]

@@ -1,0 +1,188 @@
+"""A call as its page shows it: text with marks on it, and each claim beside its evidence."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, islice, pairwise
+from typing import Any, Literal, NamedTuple
+
+from sidelight_consumers.text.sentences import sentence_spans
+from sidelight_core.records import Call, Message, message_text
+from sidelight_core.reports import AuditResult, Finding, Report, Span
+from sidelight_core.store.digests import faults
+
+Tone = Literal["flagged", "doubtful", "passed", "skipped"]
+
+MOST_CLAIMS = 200
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(("supported", "retrieved", "inferred", "right_calculation"), "passed"),
+    **dict.fromkeys(("contradicted", "unsupported", "unverified", "hallucinated"), "doubtful"),
+}
+_LONGEST_SENTENCE = 600
+_AROUND_EVIDENCE = 140
+
+
+class Excerpt(NamedTuple):
+    before: str
+    marked: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    number: int
+    tone: Tone
+    audit: AuditResult
+    finding: Finding
+    said: Excerpt
+    """The sentence that it stands in."""
+    source: Excerpt | None
+    """Its evidence, with the text around it, where that stands in a message."""
+    source_role: str
+
+    @property
+    def is_opinion(self) -> bool:
+        return self.audit.basis != "evidence"
+
+
+class Piece(NamedTuple):
+    text: str
+    claim: Claim | None
+    """The gravest of those that cover it."""
+    anchors: list[int]
+    """The claims whose marks begin here."""
+
+
+class Turn(NamedTuple):
+    role: str
+    pieces: list[Piece]
+    tool_calls: list[tuple[str, str]]
+    attachments: list[str]
+
+
+class Transcript:
+    """Without a report nothing is marked, which is how a call is shown for review."""
+
+    def __init__(self, call: Call, report: Report | None = None) -> None:
+        self._call = call
+        found = list(islice(_graded(report), MOST_CLAIMS + 1)) if report else []
+        self.has_more_claims = len(found) > MOST_CLAIMS
+        self.claims = [self._claim(n, *each) for n, each in enumerate(found[:MOST_CLAIMS], 1)]
+        # An opinion that all is well leaves no mark, so that green always means evidence.
+        self._marking = [c for c in self.claims if c.tone == "flagged" or not c.is_opinion]
+
+    @cached_property
+    def answer(self) -> list[Piece]:
+        return _pieces(self._call.answer.text, ((c.finding.span, c) for c in self._marking))
+
+    @cached_property
+    def reasoning(self) -> list[Piece]:
+        marks = ((claim.finding.reasoning_span, claim) for claim in self._marking)
+        return _pieces(self._call.answer.reasoning, marks)
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        return [self._turn(place, message) for place, message in enumerate(self._call.messages)]
+
+    def _turn(self, place: int, message: Message) -> Turn:
+        sources = ((claim.finding.source, claim) for claim in self.claims)
+        marks = ((at.span, claim) for at, claim in sources if at and at.message == place)
+        parts = _dicts(message.get("content"))
+        return Turn(
+            role=_role(message),
+            pieces=_pieces(message_text(message), marks),
+            tool_calls=[_tool_call(each) for each in _dicts(message.get("tool_calls"))],
+            attachments=[str(part.get("type")) for part in parts if "text" not in part],
+        )
+
+    def _claim(self, number: int, tone: Tone, audit: AuditResult, finding: Finding) -> Claim:
+        answer, messages, at = self._call.answer, self._call.messages, finding.source
+        said = (
+            _in_sentence(answer.text, finding.span)
+            or _in_sentence(answer.reasoning, finding.reasoning_span)
+            or Excerpt("", finding.text, "")
+        )
+        if at is None or not 0 <= at.message < len(messages):
+            return Claim(number, tone, audit, finding, said, None, "")
+        message = messages[at.message]
+        source = _in_passage(message_text(message), at.span)
+        return Claim(number, tone, audit, finding, said, source, _role(message))
+
+
+def _graded(report: Report) -> Iterator[tuple[Tone, AuditResult, Finding]]:
+    """The faults, surest first, then all else that was checked."""
+    for audit, finding in faults(report):
+        yield "flagged", audit, finding
+    for audit in report.audits:
+        shown = {(f.span, f.reasoning_span) for f in audit.findings if audit.status == "flagged"}
+        for claim in audit.claims if audit.signal else ():
+            if (claim.span, claim.reasoning_span) not in shown:
+                yield _TONES.get(claim.kind, "skipped"), audit, claim
+
+
+def _pieces(text: str, marks: Iterable[tuple[Span | None, Claim]]) -> list[Piece]:
+    """Marks may overlap. The claims come gravest first, so the first that covers a place has it."""
+    valid = [(span, claim) for span, claim in marks if span and _is_within(text, span)]
+    edges = sorted({0, len(text), *(edge for span, _ in valid for edge in span)})
+
+    def gravest(stretch: Span) -> int | None:
+        covering = (n for n, (span, _) in enumerate(valid) if span[0] <= stretch[0] < span[1])
+        return next(covering, None)
+
+    pieces = []
+    for mark, run in groupby(pairwise(edges), gravest):
+        stretches = list(run)
+        start, end = stretches[0][0], stretches[-1][1]
+        anchors = [claim.number for span, claim in valid if start <= span[0] < end]
+        pieces.append(Piece(text[start:end], None if mark is None else valid[mark][1], anchors))
+    return pieces
+
+
+def _is_within(text: str, span: Span) -> bool:
+    return 0 <= span[0] < span[1] <= len(text)
+
+
+def _in_sentence(text: str, span: Span | None) -> Excerpt | None:
+    if span is None or not _is_within(text, span):
+        return None
+    start, end = span
+    offset = max(0, start - _LONGEST_SENTENCE)
+    nearby = sentence_spans(text[offset : min(end, start + 5000) + _LONGEST_SENTENCE])
+    touched = [
+        (a + offset, b + offset) for a, b in nearby if a + offset < end and b + offset > start
+    ]
+    first, last = (touched[0][0], touched[-1][1]) if touched else span
+    return Excerpt(text[first:start], text[start:end], text[end:last])
+
+
+def _in_passage(text: str, span: Span) -> Excerpt | None:
+    if not _is_within(text, span):
+        return None
+    start, end = span
+    before = text[max(0, start - _AROUND_EVIDENCE) : start]
+    after = text[end : end + _AROUND_EVIDENCE]
+    if "\n" in before:
+        before = before.rpartition("\n")[2]
+    elif start > _AROUND_EVIDENCE:
+        before = f"… {before.split(' ', 1)[-1]}"
+    if "\n" in after:
+        after = after.partition("\n")[0]
+    elif end + _AROUND_EVIDENCE < len(text):
+        after = f"{after.rsplit(' ', 1)[0]} …"
+    return Excerpt(before, text[start:end], after)
+
+
+def _role(message: Message) -> str:
+    return str(message.get("role") or "unknown")[:30]
+
+
+def _dicts(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _tool_call(tool_call: dict[str, Any]) -> tuple[str, str]:
+    match tool_call:
+        case {"function": {"name": str(name), "arguments": str(arguments)}}:
+            return name, arguments
+    return "tool", json.dumps(tool_call, ensure_ascii=False)

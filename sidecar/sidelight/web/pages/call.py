@@ -1,0 +1,61 @@
+"""One call with its evidence, and a person's word on its verdicts."""
+
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from sidelight.explanation import Explanation, as_fragment
+from sidelight.web.evidence import Transcript
+from sidelight.web.formats import call_link
+from sidelight.web.site import CurrentSite, go_to, read_form, read_query
+from sidelight_core.reports import SIGNALS, STATUSES, SignalName
+from sidelight_core.store.labels import PEOPLE, Label, labels_of, remove_label
+
+router = APIRouter()
+
+
+class _View(BaseModel):
+    signal: SignalName | None = None
+    """The one that the keys mark."""
+
+
+class _Mark(BaseModel):
+    call: str
+    signal: SignalName
+    faulty: bool | None = None
+    """None takes the label back."""
+
+
+@router.get("/calls/{call_id:path}")
+async def show_call(call_id: str, request: Request, site: CurrentSite) -> Response:
+    if not call_id:
+        return go_to(f"/calls?{request.url.query}")
+    call, report = await site.stored(call_id)
+    labels = await site.database.run(labels_of, site.database, call_id)
+    gravest = min(SIGNALS, key=lambda name: STATUSES.index(report.signal(name).status))
+    explanation, trace_url = Explanation(call, report), site.settings.trace_url
+    if trace_url and call.trace_id:
+        trace_url = trace_url.replace("{trace_id}", quote(call.trace_id, safe=""))
+    return site.page(
+        request,
+        "call.html",
+        call=call,
+        report=report,
+        transcript=Transcript(call, report),
+        marked={label.signal: label for label in labels if label.source == PEOPLE},
+        keyed=read_query(request, _View).signal or gravest,
+        deep_report=as_fragment(explanation) if explanation.is_deep else None,
+        trace_url=trace_url,
+    )
+
+
+@router.post("/labels")
+async def mark(request: Request, site: CurrentSite) -> Response:
+    said = await read_form(request, _Mark)
+    if said.faulty is None:
+        await site.stored(said.call)
+        await site.database.run(remove_label, site.database, said.call, said.signal, PEOPLE)
+    else:
+        await site.label(Label(said.call, said.signal, PEOPLE, said.faulty))
+    return go_to(call_link(said.call, signal=said.signal))

@@ -1,0 +1,25 @@
+"""What changed since a spike began."""
+
+from fastapi import APIRouter, Request, Response
+
+from sidelight.web.comparison import SAMPLE, compare
+from sidelight.web.queries import ChangesQuery, without_other
+from sidelight.web.site import CurrentSite, read_query
+
+router = APIRouter()
+
+
+@router.get("/changes")
+async def show_changes(request: Request, site: CurrentSite) -> Response:
+    stored = await site.models()
+    asked, dropped = without_other(read_query(request, ChangesQuery), stored)
+    comparison = await site.database.run(compare, site.database, asked)
+    return site.page(
+        request,
+        "changes.html",
+        asked=asked,
+        dropped=dropped,
+        stored=stored,
+        comparison=comparison,
+        sample=SAMPLE,
+    )
