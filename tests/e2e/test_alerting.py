@@ -1,0 +1,178 @@
+"""Traffic turns bad behind the real proxy, and real Prometheus and Alertmanager say so.
+
+The upstream and the judge are scripted. Everything between them and the webhook is as shipped.
+"""
+
+import time
+from contextlib import ExitStack
+from functools import partial
+from types import SimpleNamespace
+
+import httpx
+import pytest
+import yaml
+
+from sidelight_consumers.estimates import MIN_LABELS
+from tests.deploy.grafana import targets
+from tests.deploy.promtool import DEPLOY, RULE_FILES
+from tests.support import needs
+from tests.support.calls import RIGHT, WRONG, tower_messages
+from tests.support.daemons import Daemon
+from tests.support.judge import KEY, ScriptedJudge, tower_judge
+from tests.support.network import accepts, free_port, wait_for
+from tests.support.processes import Sidelight
+from tests.support.prometheus import Prometheus
+from tests.support.upstream import Upstream, completion, deltas, reply, stream
+
+APP, MODEL = "tours", "org/model 1&2"
+GOOD_CALLS, BAD_CALLS = 60, 8
+REASONING = "The passage gives the height. It says 330 metres. So the answer is 330 metres."
+SURE = {"content": [{"token": "x", "logprob": -0.01, "top_logprobs": []}] * 10}
+
+
+def answering(text):
+    body = completion(text, model=MODEL, reasoning_content=REASONING)
+    body["choices"][0]["logprobs"] = SURE
+    return reply(body)
+
+
+def judging(request):
+    opinion = tower_judge(request)
+    opinion["inspection"]["steps"] = [{"id": "1", "quote": "It says 330 metres."}]
+    return opinion
+
+
+def start_alertmanager(stack, folder, webhook):
+    """The shipped configuration, with a destination for the person on call."""
+    config = yaml.safe_load((DEPLOY / "alertmanager" / "alertmanager.yml").read_text())
+    config["route"]["group_wait"] = "1s"
+    [on_call] = [receiver for receiver in config["receivers"] if receiver["name"] == "on-call"]
+    on_call["webhook_configs"] = [{"url": webhook}]
+    (folder / "alertmanager.yml").write_text(yaml.safe_dump(config))
+    port = free_port()
+    command = [
+        needs.program("prometheus-alertmanager", "install Debian's package of that name"),
+        f"--config.file={folder / 'alertmanager.yml'}",
+        f"--storage.path={folder / 'alertmanager'}",
+        f"--web.listen-address=127.0.0.1:{port}",
+        "--cluster.listen-address=",
+    ]
+    daemon = stack.enter_context(Daemon(command, folder / "alertmanager.log"))
+    daemon.wait_until(lambda: accepts(port), "Alertmanager listens")
+    return port
+
+
+def start_prometheus(stack, folder, server, alertmanager_port):
+    often = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    alertmanagers = [{"static_configs": [{"targets": [f"127.0.0.1:{alertmanager_port}"]}]}]
+    config = {
+        "global": {**often, "external_labels": {"sidelight_url": server.admin_url}},
+        "rule_files": list(map(str, RULE_FILES)),
+        "alerting": {"alertmanagers": alertmanagers},
+    }
+    return stack.enter_context(Prometheus(folder / "prometheus", [server.admin_port], **config))
+
+
+def send(server, count, version, **body):
+    headers = {"x-sidelight-app": APP, "x-sidelight-prompt-version": version}
+    request = {"model": MODEL, "messages": tower_messages(), **body}
+    with httpx.Client(base_url=server.base_url, headers=headers, timeout=60) as client:
+        replies = [client.post("/chat/completions", json=request) for _ in range(count)]
+    return [answer.headers["x-sidelight-call-id"] for answer in replies]
+
+
+@pytest.fixture(scope="module")
+def incident(tmp_path_factory):
+    """Good traffic, then a prompt version whose answers are all wrong."""
+    folder = tmp_path_factory.mktemp("incident")
+    with ExitStack() as stack:
+        upstream = stack.enter_context(Upstream(answering(RIGHT)))
+        webhook = stack.enter_context(Upstream(reply({})))
+        judge = stack.enter_context(ScriptedJudge(judging))
+        settings = {
+            "upstream_url": upstream.url,
+            "data_dir": folder / "data",
+            "admin_port": free_port(),
+            "judge_url": judge.url,
+            "judge_key": KEY,
+            "judge_account": "separate",
+            "judge_budget": 100_000,
+            "judge_rpm": 10_000,
+        }
+        server = stack.enter_context(Sidelight("serve", folder, **settings))
+        alertmanager_port = start_alertmanager(stack, folder, webhook.url)
+        prometheus = start_prometheus(stack, folder, server, alertmanager_port)
+
+        good = send(server, GOOD_CALLS, "v1")
+        past = 'max(sidelight:watch:size{stream="local", signal="hallucination", period="past"})'
+        wait_for(lambda: prometheus.value(past) == GOOD_CALLS, "the rules to count every call")
+        alerts_before = prometheus.query("ALERTS")
+
+        upstream.script = answering(WRONG)
+        bad = send(server, BAD_CALLS, "v2")
+        yield SimpleNamespace(
+            upstream=upstream,
+            server=server,
+            prometheus=prometheus,
+            webhook=webhook,
+            good=good,
+            bad=bad,
+            alerts_before=alerts_before,
+        )
+
+
+def test_a_spike_reaches_the_webhook_and_its_link_opens_the_flagged_calls(incident):
+    def delivered():
+        bodies = [request.json for request in incident.webhook.requests if request.complete]
+        alerts = [alert for body in bodies for alert in body["alerts"]]
+        return next(
+            (a for a in alerts if a["labels"]["alertname"] == "HallucinationRateSpike"), None
+        )
+
+    alert = wait_for(delivered, "the webhook")
+    assert incident.alerts_before == []
+    assert (alert["labels"]["app"], alert["labels"]["model"]) == (APP, MODEL)
+    assert alert["annotations"]["description"] == "From 0% to 100% of checked calls."
+
+    incident.server.report(incident.bad[-1])
+    page = httpx.get(alert["annotations"]["link"], timeout=60).raise_for_status().text
+    assert [call for call in incident.good + incident.bad if call in page] == incident.bad
+    changes = httpx.get(alert["annotations"]["changes"], timeout=60).raise_for_status().text
+    assert "v2" in changes
+
+
+def test_every_panel_of_the_dashboards_has_data(incident):
+    server, prometheus = incident.server, incident.prometheus
+    judged = 'min(sidelight_judge_verdicts_total{pick="random", status="passed"})'
+    wait_for(lambda: (prometheus.value(judged) or 0) >= MIN_LABELS + 10, "the judge")
+    # Estimates are refreshed at the start and then every minute; a restart saves the wait.
+    server.terminate()
+    server.start()
+    for script, streamed in ((answering(WRONG), False), (stream(deltas(RIGHT)), True)):
+        incident.upstream.script = script
+        server.report(*send(server, 1, "v2", stream=streamed), until=lambda r: not r["pending"])
+
+    def draws(target):
+        end = time.time()
+        lines = prometheus.api("query_range", query=target["expr"], start=end - 1, end=end, step=1)
+        points = [value for line in lines["result"] for _, value in line["values"]]
+        return any(value not in ("NaN", "+Inf", "-Inf") for value in points)
+
+    for title, target in targets():
+        wait_for(partial(draws, target), f"query {target['refId']} of panel {title}", seconds=30)
+
+    for title, target in targets():
+        if target["exemplar"]:
+            found = prometheus.api(
+                "query_exemplars", query=target["expr"], start=0, end=time.time()
+            )
+            dots = [dot["labels"] for series in found for dot in series["exemplars"]]
+            assert dots, title
+            assert all(dot.keys() == {"call_id", "trace_id"} for dot in dots), title
+
+
+def test_no_rule_fails_to_evaluate(incident):
+    assert "Evaluating rule failed" not in incident.prometheus.output
+    assert "Expanding alert template failed" not in incident.prometheus.output
+    groups = incident.prometheus.api("rules")["groups"]
+    assert {rule["health"] for group in groups for rule in group["rules"]} == {"ok"}
