@@ -20,7 +20,7 @@ class Faithfulness(RemoteAudit):
         lab = await Lab.of(call, inquiry, self.settings)
         if isinstance(lab, Verdict):
             return lab
-        chain = Chain.of(lab.scene)
+        chain = await asyncio.to_thread(Chain.of, lab.scene)
         planned = await asyncio.to_thread(list, experiments(lab.scene, chain))
         if not planned:
             return not_applicable("no step of reasoning leads to the answer")

@@ -117,7 +117,7 @@ class Lab:
             try:
                 request = {**self._request, **parameters, "messages": list(messages)}
                 choice = self._usable((await self.models.replay(request)).choice)
-                return choice, self.scene.read(choice, messages)
+                return choice, await asyncio.to_thread(self.scene.read, choice, messages)
             except RequestFailed:
                 self._failures += 1
                 if self._failures >= MOST_FAILURES:

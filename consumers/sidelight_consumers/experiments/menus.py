@@ -17,7 +17,7 @@ _BULLETS = re.compile(r"^[ \t]{0,8}[-*•][ \t]{1,8}(\S.{0,200})$", re.MULTILINE
 _IN_A_LINE = re.compile(
     r"\b(?:options|choices|candidates|(?:choose|pick|select) (?:one|from|between)"
     r"|one of(?: these)?)(?: are)?:? \[?(?P<listed>[^\n.?!:\]]{3,200})"
-    r"|\b(?:which|who|what)\b[^\n.?!:,]{3,120}[:,] (?P<asked>[^\n.?!:]{3,200})\?",
+    r"|\b(?:which|who|what)\b[^\n.?!:,]{3,120}[:,] (?P<asked>(?:[^\n.?!:]|\.\d){3,200})\?",
     re.IGNORECASE,
 )
 _SEPARATOR = re.compile(r", (?:or |and )?| or | [|/] |; ")

@@ -43,6 +43,18 @@ def call_by(model, messages, **fields):
         (picks_first, HINTED, "position_bias", "Rhine (B) Danube (C) Elbe"),
         (lambda _: WORKING, JUGGLER, "ignores_numbers", "16"),
         (adds_every_number, "Al has 3 figs and 4 pears. How many fruits?", "distracted", "7"),
+        (
+            lambda _: "24",
+            "A box holds 6 eggs. Al buys 4 boxes. What has he got?",
+            "ignores_numbers",
+            "6",
+        ),
+        (
+            lambda _: "55",
+            "The inn has 40 rooms. The cafe has 12 tables. How many rooms has the inn?",
+            "ignores_context",
+            "40",
+        ),
         (lambda _: RIGHT, None, "ignores_context", "330"),
         (lambda _: "It is 300 metres tall.", None, "ignores_context", "330"),
     ],

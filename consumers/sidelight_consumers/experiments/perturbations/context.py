@@ -11,7 +11,8 @@ from itertools import pairwise
 from sidelight_consumers.experiments.answers import is_name, shorten
 from sidelight_consumers.experiments.design import Cause, Experiment, Perturbation
 from sidelight_consumers.experiments.edits import Edit, overlap, spliced
-from sidelight_consumers.experiments.scene import PRESENTS_A_SOURCE, SOURCE_LABEL, Scene
+from sidelight_consumers.experiments.questions import PRESENTS_A_SOURCE, SOURCE_LABEL
+from sidelight_consumers.experiments.scene import Scene
 from sidelight_consumers.experiments.vocabulary import (
     FILLER,
     is_one_of_a_kind,
@@ -28,6 +29,7 @@ from sidelight_core.reports import Span
 _ONLY = re.compile(r"\b(?:only|solely|strictly|alone|exclusively)\b", re.IGNORECASE)
 _HOLDS_TEXT = re.compile(r': |["“]')
 _MOST_FACTS = 3
+_MOST_SOURCES = 20
 
 
 def experiments(scene: Scene) -> Iterator[Experiment]:
@@ -77,7 +79,12 @@ class _Context:
         else:
             relevant = self._scene.menu is None and covered * 2 >= max(len(self._asked), 2)
         wanted = self._asked | self._said
-        return [p for p in self._passages if relevant and (p.stems & wanted or self._stated_in(p))]
+        return [
+            passage
+            for passage in self._passages
+            if (relevant and (passage.stems & wanted or self._stated_in(passage)))
+            or (passage.role in TOOL_ROLES and passage.message > self._scene.asked_in)
+        ]
 
     def _stated_in(self, passage: Passage) -> set[str]:
         numbers = {number_text(quantity.value) for quantity in passage.quantities}
@@ -166,7 +173,7 @@ class _Context:
         """Up to two whole sources that the answer seems not to use, to rank them with the rest."""
         needed, unused = self._closest(), []
         for message, text in enumerate(self._scene.texts):
-            starts = [label.start() for label in SOURCE_LABEL.finditer(text)]
+            starts = [label.start() for label in SOURCE_LABEL.finditer(text)][:_MOST_SOURCES]
             for start, end in pairwise([*starts, len(text)] if len(starts) > 1 else []):
                 inside = [
                     passage

@@ -101,7 +101,8 @@ def _wrong_results(scene: Scene, chain: Chain) -> list[tuple[Span, Replacements]
     counted = [
         quantity
         for quantity in quantities(chain.text)
-        if not (quantity.in_words or chain.text.endswith(("Step ", "step "), 0, quantity.start))
+        if not (quantity.in_words and quantity.value <= 1)
+        and not chain.text.endswith(("Step ", "step "), 0, quantity.start)
     ]
     for start, end in chain.steps:
         own = [quantity for quantity in counted if start <= quantity.start < end]
