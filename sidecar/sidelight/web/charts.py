@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from statistics import median
 from typing import NamedTuple
 
 from sidelight.web.formats import clock
@@ -29,8 +30,9 @@ class Chart:
 
     @staticmethod
     def fitting(readings: Sequence[Reading], least: float, most: float = math.inf) -> "Chart":
-        """Its top is round, and so is half of it. An interval may run off it."""
-        highest = max(least, *((reading.value or 0) * 1.05 for reading in readings))
+        """Its top is round, and so is half of it. The wider intervals may run off it."""
+        usual = median([reading.interval[1] for reading in readings if reading.interval] or [0])
+        highest = max(least, usual * 1.2, *((reading.value or 0) * 1.05 for reading in readings))
         power = 10 ** math.floor(math.log10(highest))
         top = next(n * power for n in (1, 2, 4, 6, 8, 10) if n * power >= highest)
         return Chart(readings, min(top, most))

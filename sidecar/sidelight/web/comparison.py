@@ -1,31 +1,27 @@
 """What differs between the calls before a spike and the calls since."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import Any, Literal, get_args
 
 from sqlalchemy import Row
 
 from sidelight.web.queries import ChangesQuery
+from sidelight.web.rises import CLEAR, ENOUGH, excess, latest_rise
 from sidelight_core.store.browsing import Filter
 from sidelight_core.store.calls import CallStore
 from sidelight_core.store.database import Database
 from sidelight_core.store.digests import passage_key, passages
-from sidelight_core.store.sampling import latest_checked
+from sidelight_core.store.sampling import latest_checked, share_checked
 
 Dimension = Literal["prompt_version", "model", "served_by", "app", "tool", "passage", "kind"]
 Calls = Sequence[Row[Any]]
 
 SAMPLE = 1000
 """Calls read on each side."""
-ENOUGH = 10
 _ROWS = 6
 _LONGEST_PASSAGE = 300
-# In standard errors. It is high because many values, and many moments, are tried.
-_CLEAR = 3.3
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,9 @@ class Comparison:
     since_was_found: bool
     before: Side
     after: Side
+    checked_before: float | None
+    """The share of calls that were checked, in the time that `before` spans."""
+    checked_after: float | None
     changes: list[Change]
 
 
@@ -95,11 +94,17 @@ def compare(database: Database, asked: ChangesQuery) -> Comparison:
     def latest(**changed: Any) -> Calls:
         return latest_checked(database, wanted.model_copy(update=changed), asked.signal, SAMPLE)
 
+    def checked(calls: Calls, until: float | None) -> float | None:
+        if not calls:
+            return None
+        spanned = wanted.model_copy(update={"since": calls[-1].started_at, "until": until})
+        return share_checked(database, spanned, asked.signal)
+
     since = asked.since
     newer = latest(since=since)
     older = [] if since is None else latest(until=since)
     if found := len(older) < ENOUGH:
-        since = _start_of_rise(newer[::-1])
+        since = latest_rise(database, asked, newer)
         older = [] if since is None else latest(until=since)
         newer = [call for call in newer if call.started_at >= (since or 0)]
     before, after = _Group(older), _Group(newer)
@@ -110,8 +115,15 @@ def compare(database: Database, asked: ChangesQuery) -> Comparison:
         changes = [c for c in changes if c.dimension != "model"]
         changes += _changes(*across, only="model:")
     shown = [c for dimension in get_args(Dimension) for c in _most_telling(changes, dimension)]
-    shown = _with_passages(database, shown, before, after)
-    return Comparison(since, found and since is not None, before.whole, after.whole, shown)
+    return Comparison(
+        since=since,
+        since_was_found=found and since is not None,
+        before=before.whole,
+        after=after.whole,
+        checked_before=checked(older, since),
+        checked_after=checked(newer, None),
+        changes=_with_passages(database, shown, before, after),
+    )
 
 
 def _changes(before: _Group, after: _Group, only: str = "") -> Iterator[Change]:
@@ -145,25 +157,7 @@ def _stands_out(change: Change, before: Side, after: Side) -> bool:
     calls = change.before.calls + change.after.calls
     flagged = change.before.flagged_calls + change.after.flagged_calls
     all_flagged = before.flagged_calls + after.flagged_calls
-    return _excess(flagged, calls, all_flagged, before.calls + after.calls) > _CLEAR
-
-
-def _excess(flagged: int, calls: int, all_flagged: int, all_calls: int) -> float:
-    """By how many standard errors some calls are flagged more than the rest, less half a call."""
-    rate = all_flagged / all_calls
-    variance = calls * rate * (1 - rate) * (1 - calls / all_calls)
-    return (flagged - calls * rate - 0.5) / math.sqrt(variance) if variance else 0.0
-
-
-def _start_of_rise(calls: Calls) -> float | None:
-    """The moment that best parts these calls, oldest first, into a lower and a higher rate."""
-    earlier = list(accumulate((call.flagged for call in calls), initial=0))
-    excess = {
-        place: _excess(earlier[-1] - earlier[place], len(calls) - place, earlier[-1], len(calls))
-        for place in range(ENOUGH, len(calls) - ENOUGH + 1)
-    }
-    best = max(excess, key=excess.__getitem__, default=None)
-    return calls[best].started_at if best is not None and excess[best] > _CLEAR else None
+    return excess(flagged, calls, all_flagged, before.calls + after.calls) > CLEAR
 
 
 def _most_telling(changes: Sequence[Change], dimension: Dimension) -> list[Change]:

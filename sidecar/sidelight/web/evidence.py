@@ -115,10 +115,16 @@ def _graded(report: Report) -> Iterator[tuple[Tone, AuditResult, Finding]]:
     for audit, finding in faults(report):
         yield "flagged", audit, finding
     for audit in report.audits:
-        shown = {(f.span, f.reasoning_span) for f in audit.findings if audit.status == "flagged"}
+        shown = audit.findings if audit.status == "flagged" else []
         for claim in audit.claims if audit.signal else ():
-            if (claim.span, claim.reasoning_span) not in shown:
+            if not any(_holds(claim, finding) for finding in shown):
                 yield _TONES.get(claim.kind, "skipped"), audit, claim
+
+
+def _holds(claim: Finding, fault: Finding) -> bool:
+    if claim.span and fault.span:
+        return claim.span[0] <= fault.span[0] < claim.span[1]
+    return (claim.span, claim.reasoning_span) == (fault.span, fault.reasoning_span)
 
 
 def _pieces(text: str, marks: Iterable[tuple[Span | None, Claim]]) -> list[Piece]:

@@ -9,15 +9,16 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from sidelight_core.records import Call, Versioned, message_text
-from sidelight_core.reports import AuditResult, Finding, Report, SignalName
+from sidelight_core.reports import AuditResult, Finding, Report, SignalName, Span
 from sidelight_core.store.tables import column_text
 
 Facet = Literal["served_by", "tool", "passage", "kind"]
 
-_SHOWN = 240
+_SHOWN, _AROUND = 240, 70
 _SEARCHED_QUESTION, _SEARCHED_ANSWER, _SEARCHED_FINDINGS = 500, 2000, 500
 _MOST_OF_A_FACET = 32
 _MESSAGES_READ, _CHARACTERS_READ = 8, 20_000
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?]) |\n")
 _PASSAGE = re.compile(r"^.{40,}", re.MULTILINE)
 
 
@@ -27,7 +28,9 @@ class Headline(BaseModel):
     audit: str
     basis: str
     kind: str
+    before: str
     text: str
+    after: str
     evidence: str
     proven: bool
 
@@ -60,7 +63,9 @@ def digest(call: Call, report: Report) -> dict[str, Any]:
     summary = Summary(
         question=_shortened(question),
         answer=_shortened(answer),
-        findings={a.signal: _headline(a, finding) for a, finding in reversed(found) if a.signal},
+        findings={
+            a.signal: _headline(call, a, finding) for a, finding in reversed(found) if a.signal
+        },
     )
     quoted = "\n".join(f"{f.text[:_SHOWN]}\n{(f.evidence or '')[:_SHOWN]}" for _, f in found[:5])
     searched = (
@@ -128,14 +133,28 @@ def _tools_used(call: Call) -> list[str]:
     return [name for name in names if name]
 
 
-def _headline(audit: AuditResult, finding: Finding) -> Headline:
+def _headline(call: Call, audit: AuditResult, finding: Finding) -> Headline:
+    before, after = _around(call.answer.text, finding.span) if finding.span else ("", "")
     return Headline(
         audit=audit.name,
         basis=audit.basis,
         kind=finding.kind,
+        before=before,
         text=_shortened(finding.text),
+        after=after,
         evidence=_shortened(finding.evidence or finding.note or ""),
         proven=finding.proven,
+    )
+
+
+def _around(text: str, span: Span) -> tuple[str, str]:
+    """Enough of the sentence on each side to make sense of a number or a name."""
+    start, end = span
+    *earlier, before = _SENTENCE_BREAK.split(text[max(0, start - _AROUND) : start + 1])
+    after, *later = _SENTENCE_BREAK.split(text[max(0, end - 1) : end + _AROUND])
+    return (
+        f"…{before[:-1]}" if start > _AROUND and not earlier else before[:-1],
+        f"{after[1:]}…" if end + _AROUND < len(text) and not later else after[1:],
     )
 
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, case, func, select
 
 from sidelight_core.reports import SignalName
 from sidelight_core.store.browsing import (
@@ -22,6 +22,7 @@ from sidelight_core.store.tables import calls, digests, labels, tallies
 from sidelight_core.store.tallies import MINUTE, QUARTER_DAY, start_of
 
 _COUNTED = (~calls.c.forced, calls.c.outcome == "complete")
+_CHECKED = ("passed", "flagged")
 _SMALL_POOL = 5000
 _DRAWS = 20
 
@@ -40,13 +41,25 @@ def latest_checked(
     query = (
         select(*columns, calls.c.probability, (verdict == "flagged").label("flagged"))
         .add_columns(func.coalesce(digest_of_call(digests.c.facets), "").label("facets"))
-        .where(*indexed, *other_conditions(wanted), *_COUNTED, verdict.in_(["passed", "flagged"]))
+        .where(*indexed, *other_conditions(wanted), *_COUNTED, verdict.in_(_CHECKED))
         .order_by(calls.c.started_at.desc())
         .limit(limit)
     )
     with browsing(database) as connection:
         floor = stretch_floor(connection, indexed, STRETCH)
         return connection.execute(query.where(calls.c.started_at >= floor)).all()
+
+
+def share_checked(database: Database, wanted: Filter, signal: SignalName) -> float | None:
+    """Of the calls that feed a rate. It reads every call that `wanted` spans."""
+    weight = 1.0 / calls.c.probability
+    checked = case((calls.c[f"local_{signal}"].in_(_CHECKED), weight), else_=0.0)
+    query = select(func.sum(checked) / func.sum(weight)).where(*_COUNTED)
+    with browsing(database) as connection:
+        share = connection.scalar(
+            query.where(*indexed_conditions(wanted), *other_conditions(wanted))
+        )
+    return None if share is None else float(share)
 
 
 def deal(database: Database, signal: SignalName, since: float, app: str | None) -> Deal | None:

@@ -14,7 +14,7 @@ from sidelight.web.site import CurrentSite, read_query
 from sidelight.web.trends import Figures
 from sidelight_consumers.estimates import MIN_LABELS
 from sidelight_core.reports import SIGNALS, SignalName
-from sidelight_core.store.browsing import Filter, list_calls
+from sidelight_core.store.browsing import Filter, Listed, list_calls
 
 router = APIRouter()
 
@@ -28,14 +28,18 @@ async def show_overview(request: Request, site: CurrentSite) -> Response:
     asked, database = read_query(request, OverviewQuery), site.database
     overview = await database.run(trends.overview, database, asked)
     flagged = Filter(app=asked.app, model=asked.model, status="flagged", since=overview.since)
-    surest = await database.run(list_calls, database, flagged, "surest", _FINDINGS_SHOWN)
+    surest = await database.run(list_calls, database, flagged, "surest", 10 * _FINDINGS_SHOWN)
+    # One mistake made many times would fill the list.
+    distinct: dict[str, Listed] = {}
+    for call in surest.calls:
+        distinct.setdefault(call.summary.answer, call)
     return site.page(
         request,
         "overview.html",
         asked=asked,
         overview=overview,
         charts=_charts(overview, asked),
-        surest=surest.calls,
+        surest=list(distinct.values())[:_FINDINGS_SHOWN],
         stored=await site.models(),
         ranges=trends.RANGES,
     )
