@@ -3,11 +3,13 @@
 from sidelight_consumers.audits.grounding.claims import Claim
 from sidelight_consumers.audits.grounding.context import Context
 from sidelight_consumers.audits.grounding.doubts import Comparison
+from sidelight_consumers.audits.grounding.edits import check_edits
 from sidelight_consumers.audits.grounding.hours import check_hours, schedule_of
 from sidelight_consumers.audits.grounding.names import check_names
+from sidelight_consumers.audits.grounding.negations import check_negations
 from sidelight_consumers.audits.grounding.numbers import check_numbers
+from sidelight_consumers.audits.grounding.opposites import check_opposites
 from sidelight_consumers.audits.grounding.switches import check_switches, switches_of
-from sidelight_consumers.audits.grounding.wording import check_wording
 from sidelight_consumers.text.quantities import Quantity
 
 _CLOSEST = 6
@@ -23,8 +25,11 @@ def compare(claims: list[Claim], context: Context, translated: bool) -> list[Com
         if claim.nature not in ("statement", "aside"):
             accepted += claim.quantities if claim.nature == "other" else []
             continue
-        if len(claims) <= 2 and len(claim.content) <= 4 and not claim.topic:
-            claim.topic = asked if not claim.stems & asked else set()
+        is_bare = not any(
+            word.stem in context.in_facts and word.text.islower() for word in claim.telling
+        )
+        if len(claims) <= 2 and len(claim.content) <= 4 and is_bare and not claim.topic:
+            claim.topic = asked
         closest = context.evidence_for(claim.stems | claim.topic, _CLOSEST)
         comparison = Comparison(claim, context, closest)
         comparison.by_wording = claim.nature == "statement" and not translated
@@ -34,7 +39,9 @@ def compare(claims: list[Claim], context: Context, translated: bool) -> list[Com
         check_numbers(comparison, accepted)
         check_names(comparison, translated)
         if comparison.by_wording:
-            check_wording(comparison)
+            check_negations(comparison)
+            check_opposites(comparison)
+            check_edits(comparison)
         if comparison.by_wording or comparison.doubts or comparison.confirmed or comparison.derived:
             comparisons.append(comparison)
     return comparisons

@@ -95,7 +95,11 @@ class Context(Passages):
             for word in passage.words:
                 if word.text[0].islower():
                     lower.add(word.stem)
-                elif word.start > 1 and passage.reading[word.start - 2] not in ':"':
+                elif (
+                    word.text[0].isupper()
+                    and word.start > 1
+                    and passage.reading[word.start - 2] not in ':"'
+                ):
                     upper.add(word.stem)
         return upper - lower if self.language != "de" else set()
 

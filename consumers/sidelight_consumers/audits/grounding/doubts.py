@@ -1,10 +1,12 @@
 """What a check reports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sidelight_consumers.audits.grounding.claims import Claim
+from sidelight_consumers.audits.grounding.claims import FRAMING, Claim
 from sidelight_consumers.audits.grounding.context import Context
 from sidelight_consumers.text.passages import Passage
+from sidelight_consumers.text.words import Word
 from sidelight_core.reports import Span
 
 CONTRADICTIONS = (
@@ -31,6 +33,7 @@ ABSENCES = (
     "word_replaced",
     "word_added",
 )
+_FAINT = 0.4
 
 
 @dataclass
@@ -69,3 +72,16 @@ class Comparison:
 
     def settle(self, start: int, end: int) -> None:
         self.settled.update(word.start for word in self.claim.words if start <= word.start < end)
+
+    def keep_strongest(self, doubts: Iterable[Doubt]) -> None:
+        """One doubt for a span, and none that is faint."""
+        strongest = {d.span: d for d in sorted(doubts, key=lambda doubt: doubt.strength)}
+        self.doubts += [doubt for doubt in strongest.values() if doubt.strength >= _FAINT]
+
+    def fit(self, word: Word, passage: Passage) -> float:
+        """From 0 to 1: how much of a word's clause, itself aside, the passage has too."""
+        claim = self.claim
+        clause = claim.clause_at(word.start)
+        rest = {w.stem for w in claim.content if claim.clause_at(w.start) == clause} | claim.topic
+        weights = {stem: 0.4 if stem in FRAMING else 1.0 for stem in sorted(rest - {word.stem})}
+        return self.context.closeness(weights, passage) * (1 - 0.1 / max(1, len(weights)))

@@ -6,13 +6,14 @@ from itertools import pairwise
 
 from sidelight_consumers.audits.grounding.cues import stems
 from sidelight_consumers.audits.grounding.doubts import ABSENCES, CONTRADICTIONS, Comparison
+from sidelight_consumers.audits.grounding.edits import SWEEPING
 from sidelight_consumers.audits.grounding.hours import WEEKDAYS
 from sidelight_consumers.audits.grounding.lexicon import meaning_of, share_root
 from sidelight_consumers.text.words import Word
 
 Features = dict[str, float]
 
-_ADVERSE, _SWEEPING = stems("adverse"), stems("sweeping")
+_ADVERSE = stems("adverse")
 _SMALL_CONTEXT = 50
 """In a context of fewer distinct words than about this, a mismatch is rarely an accident."""
 _BREVITY = {1: 1.0, 2: 1.0, 3: 0.5}
@@ -38,9 +39,12 @@ def describe(comparisons: list[Comparison]) -> list[Features]:
         }
         if at in novelties:
             mismatch |= _of_additions(comparison, novelties[at])
+            elsewhere = (sum(shares.values()) - shares[at]) / max(1, len(shares) - 1)
             overlap = _of_overlap(comparison, novelties[at]) | {
                 "new_beside": (shares.get(at - 1, 0) + shares.get(at + 1, 0)) / 2,
                 "claims": math.log(len(novelties)),
+                "stands_out": (mismatch["mostly_new"] + mismatch["homeless"])
+                * max(0, 1 - 4 * elsewhere),
                 "position": at / len(comparisons),
             }
             features |= {name: value * (1 - brief) for name, value in overlap.items()}
@@ -104,15 +108,26 @@ def _of_additions(comparison: Comparison, new: dict[Word, float]) -> Features:
         for p in close
     )
     at_home = max(placed, default=0) / (len(new) + 1)
-    is_denied_nearby = any(context.phrasing(passage).negations for passage in close[:2])
+    theirs = [context.phrasing(passage) for passage in comparison.closest]
+    denials = [claim.denied_by(m) for m in claim.negations if not claim.is_hypothetical(m.start())]
+    is_denial_new = any(
+        all(
+            text.is_plainly_affirmed(same)
+            for w in denied
+            for text in theirs
+            for same in text.counterparts(w)
+        )
+        for denied in denials
+        if denied and denied[0].start not in comparison.settled
+    )
     return {
         "mostly_new": max(0, _share(new) - 0.4) * 2 * own_words,
         "phrase_new": max(0, newest - 0.55) * 4 * own_words,
         "homeless": max(0, 0.8 * len(new) / (len(new) + 1) - at_home - 0.25) * 2 * own_words,
         "new_things": math.log1p(things),
-        "new_adverse": float(any(word.stem in _ADVERSE and n > 0 for word, n in new.items())),
-        "new_sweeping": float(bool(added & _SWEEPING)),
-        "new_negation": float(bool(claim.negations) and not is_denied_nearby),
+        "new_adverse": float(any(word.stem in _ADVERSE and n > 0.2 for word, n in new.items())),
+        "new_sweeping": float(bool(added & SWEEPING)),
+        "new_negation": float(is_denial_new),
         "new_day": float(any(word.text.lower() in WEEKDAYS and n > 0 for word, n in new.items())),
     }
 

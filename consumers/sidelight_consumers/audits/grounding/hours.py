@@ -46,10 +46,8 @@ def schedule_of(context: Context) -> Schedule:
 
 def check_hours(comparison: Comparison, schedule: Schedule) -> None:
     claim = comparison.claim
-    if (
-        len(schedule) < 2
-        or (not _OPEN.search(claim.text)
-        and not _ranges(claim.text, claim.quantities))
+    if len(schedule) < 2 or (
+        not _OPEN.search(claim.text) and not _ranges(claim.text, claim.quantities)
     ):
         return
     for days, hours, span in _statements(claim.text, claim.quantities):

@@ -39,10 +39,16 @@ def meaning_of(stem: str) -> Meaning:
     )
 
 
+def are_synonyms(one: str, other: str) -> bool:
+    """By our own lists alone, which are stricter than WordNet."""
+    senses = _own_lists()[0]
+    return one in senses and not set(senses[one]).isdisjoint(senses.get(other, ()))
+
+
 def are_opposites(one: str, other: str) -> bool:
     a, b = meaning_of(one), meaning_of(other)
     if a.opposite & b.senses or b.opposite & a.senses:
-        return not any(sense.startswith("+") for sense in a.senses & b.senses)
+        return not are_synonyms(one, other)
     short, long = sorted((one, other), key=len)
     if len(short) < 4 or not long.endswith(short):
         return False

@@ -7,8 +7,7 @@ from sidelight_consumers.audits.grounding.context import Stated, lookup_keys
 from sidelight_consumers.audits.grounding.cues import cue
 from sidelight_consumers.audits.grounding.derivation import follows_from
 from sidelight_consumers.audits.grounding.doubts import Comparison, Doubt
-from sidelight_consumers.audits.grounding.lexicon import are_alike
-from sidelight_consumers.text.passages import Passage
+from sidelight_consumers.audits.grounding.rivals import affinity_of, numbers_near, rivals_of
 from sidelight_consumers.text.quantities import Quantity
 from sidelight_consumers.text.units import UNITS
 
@@ -17,8 +16,6 @@ COMPUTED = cue("computed")
 _SUMMED = cue("summed")
 _PER = re.compile(r"(?: [a-z]{3,20})?(?: (?:a|an|per|each|every) |/)(\w{2,7})\b")
 _FEW_NUMBERS = 15
-_ALL_OF_UP_TO = 12
-_MOST_NEARBY = 80
 _MOST_CHECKED = 20
 
 
@@ -27,7 +24,7 @@ def check_numbers(comparison: Comparison, accepted: list[Quantity]) -> None:
     claim, context = comparison.claim, comparison.context
     if not claim.quantities:
         return
-    nearby = _nearby(comparison)
+    nearby = numbers_near(comparison)
     absent = []
     for quantity in claim.quantities[:_MOST_CHECKED]:
         if any(quantity.start <= start < quantity.end for start in comparison.settled):
@@ -59,16 +56,6 @@ def check_numbers(comparison: Comparison, accepted: list[Quantity]) -> None:
             comparison.doubts.append(doubt)
 
 
-def _nearby(comparison: Comparison) -> list[Stated]:
-    context = comparison.context
-    passages = [*comparison.closest]
-    passages += [near for passage in comparison.closest[:3] for near in context.beside(passage)]
-    if len(context.numbers) <= 3 * _ALL_OF_UP_TO:
-        passages += dict.fromkeys(p for stated in context.numbers.values() for _, p in stated)
-    unique = (p for p in dict.fromkeys(passages) if p not in context.requests)
-    return [(q, passage) for passage in unique for q in passage.quantities][:_MOST_NEARBY]
-
-
 def _check_place(
     comparison: Comparison, quantity: Quantity, sources: list[Stated], nearby: list[Stated]
 ) -> Doubt | None:
@@ -80,21 +67,23 @@ def _check_place(
     if period and periods and not periods & {period, None}:
         other, passage = facts[0]
         note = f"the context has this per {_period(passage.reading, other)}"
-        strength = _affinity(comparison, quantity, facts[0])
+        strength = affinity_of(comparison, quantity, facts[0])
         return Doubt("number_changed", (quantity.start, quantity.end), note, passage, strength)
     in_range = any(
         0 < max(q.start - quantity.end, quantity.start - q.end) <= 4 for q in claim.quantities
     )
     if in_range or (_is_loose(quantity) and (quantity.value <= 1 or not quantity.unit)):
         return None
-    rivals = [r for r in _rivals(comparison, quantity, nearby) if not r[1][0].bound]
+    rivals = [
+        r for r in rivals_of(comparison, quantity, nearby) if r[1][0].bound in ("", quantity.bound)
+    ]
     if not rivals:
         return None
     before = claim.neighbours(quantity.start, quantity.end)[0]
 
     def fit(stated: Stated) -> float:
         theirs = context.phrasing(stated[1]).neighbours(stated[0].start, stated[0].end)[0]
-        return _affinity(comparison, quantity, stated) + 0.2 * (before == theirs != "")
+        return affinity_of(comparison, quantity, stated) + 0.2 * (before == theirs != "")
 
     rival = max((stated for _, stated in rivals[:3]), key=fit)
     own = max(map(fit, facts), default=0.0)
@@ -102,7 +91,7 @@ def _check_place(
     is_restated = any(other.matches(rival[0]) for other in claim.quantities)
     # A number that the user brought up is rightly repeated in a reply that weighs it.
     is_weighed = not facts and (is_restated or claim.negations or fit(rival) < 0.9)
-    if facts and own <= 0.1 and fit(rival) >= 0.55 and not is_restated:
+    if facts and own <= 0.2 and fit(rival) >= 0.55 and not is_restated:
         # Where the context has the number, it is about something else altogether.
         return _against("number_changed", quantity, rival, min(1.0, fit(rival)))
     if fit(rival) < 0.75 or lead < 0.15 or is_weighed or _is_loose(quantity):
@@ -132,11 +121,16 @@ def _doubt_absent(comparison: Comparison, quantity: Quantity, nearby: list[State
     claim, span = comparison.claim, (quantity.start, quantity.end)
     rivals = [
         (affinity, rival)
-        for affinity, rival in _rivals(comparison, quantity, nearby)
+        for affinity, rival in rivals_of(comparison, quantity, nearby)
         if not any(other.matches(rival[0]) for other in claim.quantities)
     ]
     is_busy = len(comparison.context.numbers) > _FEW_NUMBERS
-    if is_busy and quantity.kind == "money" and _SUMMED.search(claim.text):
+    if (
+        is_busy
+        and quantity.kind == "money"
+        and _SUMMED.search(claim.text)
+        and not (rivals and rivals[0][0] > 0.8)
+    ):
         return Doubt("total_absent", span, "this amount is not in the context")
     affinity, rival = rivals[0] if rivals else (0.0, None)
     is_alone = len({other[0].value for _, other in rivals}) == 1 and not is_busy
@@ -146,12 +140,16 @@ def _doubt_absent(comparison: Comparison, quantity: Quantity, nearby: list[State
         if quantity.bound and _is_within(quantity, rival[0]):
             return None
         doubt = _against("number_changed", quantity, rival, (1 + affinity) / 2)
+        is_asked_with_numbers = any(passage.quantities for passage in comparison.context.question)
         contenders = {other[0].value for score, other in rivals if score > rivals[0][0] - 0.15}
         doubt.proven = (
             rivals[0][0] >= 0.7
             and len(contenders) == 1
             and not (quantity.bound or claim.negations or _is_loose(quantity))
-            and not (quantity.dimension != "date" and COMPUTED.search(claim.text))
+            and not (
+                quantity.dimension != "date"
+                and (_SUMMED.search(claim.text) or is_asked_with_numbers)
+            )
         )
         return doubt
     if _is_loose(quantity):
@@ -172,41 +170,6 @@ def _is_within(quantity: Quantity, source: Quantity) -> bool:
     if quantity.bound == "over":
         return source.value > quantity.value
     return quantity.bound == "under" and source.value < quantity.value
-
-
-def _rivals(
-    comparison: Comparison, quantity: Quantity, nearby: list[Stated]
-) -> list[tuple[float, Stated]]:
-    """The other numbers that could stand in its place, the likeliest first."""
-    scored = [
-        (_affinity(comparison, quantity, stated), stated)
-        for stated in nearby
-        if _could_replace(quantity, *stated) and not quantity.matches(stated[0])
-    ]
-    return sorted(scored, key=lambda pair: -pair[0])
-
-
-def _could_replace(quantity: Quantity, other: Quantity, passage: Passage) -> bool:
-    if passage.field and other.kind == "number" and not other.unit:
-        if quantity.kind == "number" and quantity.unit:
-            return any(are_alike(quantity.unit, word.stem) for word in passage.words[-2:-1])
-        return quantity.kind == "number" or quantity.has_unit
-    if quantity.dimension != other.dimension:
-        return quantity.has_unit and other.has_unit and quantity.value == other.value
-    return quantity.kind not in ("number", "ordinal") or are_alike(quantity.unit, other.unit)
-
-
-def _affinity(comparison: Comparison, quantity: Quantity, stated: Stated) -> float:
-    """From 0 to 1: how much of what the claim says around its number stands around this one."""
-    claim, (other, passage) = comparison.claim, stated
-    near = claim.stems_near(quantity.start)
-    weights = {word.stem: 1.0 if word.stem in near else 0.25 for word in claim.telling}
-    weights |= dict.fromkeys(claim.topic, 1.0)
-    closeness = comparison.context.closeness(weights, passage, other.start)
-    if quantity.unit and quantity.unit == other.unit:
-        return closeness + (1 - closeness) / (2 * sum(weights.values()) + 1)
-    is_bare = quantity.kind == "number" and not passage.field
-    return closeness * (0.7 if is_bare else 1)
 
 
 def _against(sign: str, quantity: Quantity, rival: Stated, strength: float) -> Doubt:

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 
 from sidelight_consumers.audits.grounding.cues import cue, stems
-from sidelight_consumers.audits.grounding.lexicon import meaning_of
+from sidelight_consumers.audits.grounding.lexicon import are_alike, are_synonyms, meaning_of
 from sidelight_consumers.text.dates import MONTHS
 from sidelight_consumers.text.words import Word
 
@@ -24,6 +24,9 @@ _CLAUSE_BREAK = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PHRASE_BREAK = re.compile(r"[;，；、—(]|,\s|\b(?:and|but|while|whereas|or|y|et|und|than)\b")
+_DENIED_AFTER = re.compile(
+    r"(?: \w+){0,3}(?: not|n['’]t| cannot| prohibited| forbidden| excluded)\b"
+)
 _OPENS = re.compile(r"(?:^|[:\"“(|–—-])[\W\d]*$")
 _BEFORE_GERMAN_NAME = {"in", "von", "aus", "nach", "heißt"}
 
@@ -82,17 +85,21 @@ class Phrasing:
         ]
 
     def is_negated(self, word: Word) -> bool:
-        clause = self.clause_at(word.start)
-        return any(self.clause_at(mark.start()) == clause for mark in self.negations)
+        return any(self._governs(mark.start(), word) for mark in self.negations)
+
+    def _governs(self, offset: int, word: Word) -> bool:
+        """A word at `offset` bears on `word`. In English it must come first."""
+        is_in_order = offset <= word.start or self.language != "en"
+        return is_in_order and self.clause_at(offset) == self.clause_at(word.start)
 
     def is_plainly_affirmed(self, word: Word) -> bool:
-        clause = self.clause_at(word.start)
-        if self.is_negated(word) or self.is_hypothetical(word.start):
+        if self.is_hypothetical(word.start):
             return False
-        return not any(
-            other.stem in _DENIALS and other != word and self.clause_at(other.start) == clause
-            for other in self.content
-        )
+        # "Pets are not allowed" does not affirm pets either.
+        after = self.text[word.end : word.end + 40]
+        denials = (other for other in self.content if other.stem in _DENIALS and other != word)
+        is_denied = any(self._governs(other.start, word) for other in denials)
+        return not (is_denied or self.is_negated(word) or _DENIED_AFTER.match(after))
 
     def denied_by(self, negation: re.Match[str]) -> list[Word]:
         """The words right after a negation or, where a language puts it last, the one before."""
@@ -101,6 +108,23 @@ class Phrasing:
         after = [word for word in own if word.start >= negation.end()]
         before = [word for word in own if word.end <= negation.start()]
         return after[:2] or (before[-1:] if self.language != "en" else [])
+
+    @cached_property
+    def denied(self) -> set[Word]:
+        return {word for mark in self.negations for word in self.denied_by(mark)}
+
+    def counterparts(self, word: Word) -> list[Word]:
+        """The same word here or, failing that, its closest synonyms."""
+        same = [other for other in self.content if other.stem == word.stem]
+        return same or [other for other in self.content if are_synonyms(word.stem, other.stem)]
+
+    def shares_place(self, word: Word, other_text: "Phrasing", other: Word) -> float:
+        """1 where two words have a neighbour in common, 0 where their sides are swapped."""
+        mine = self.neighbours(word.start, word.end)
+        theirs = other_text.neighbours(other.start, other.end)
+        if any(a and b and are_alike(a, b) for a, b in zip(mine, theirs, strict=True)):
+            return 1.0
+        return 0.0 if mine[0] == theirs[1] != "" or mine[1] == theirs[0] != "" else 0.6
 
     def is_hypothetical(self, offset: int) -> bool:
         clause = self.clause_at(offset)
