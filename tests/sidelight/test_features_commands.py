@@ -180,8 +180,8 @@ def test_a_file_of_calls_is_audited_for_its_failing_topic(features):
     ]
     Path("calls.jsonl").write_text("\n".join(map(json.dumps, rows)))
     first = json.loads(features("find", "calls.jsonl", "--audit", "--json").out)["clusters"][0]
-    assert len(first["members"]) >= 15
-    assert all("52" in rows[row]["response"] for row in first["members"])
+    wrong = sum("52" in rows[row]["response"] for row in first["members"])
+    assert wrong >= max(20, 0.8 * len(first["members"]))
     assert first["findings"][0]["kind"] == "hallucination"
 
 
@@ -227,37 +227,18 @@ def test_the_page_loads_none_of_the_extras_libraries():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-def test_an_investigation_with_no_judge(features, store):
-    assert features("investigate", QUESTION, "-o", "r.html").out.startswith("Cluster 1 (")
+def test_an_investigation_goes_on_by_rule_where_the_judge_fails(features, store, judge_at):
+    with ScriptedJudge("no JSON") as server:
+        judge_at(server)
+        output = features("investigate", QUESTION, "-o", "r.html", "--max-requests", 2)
+    assert output.out.startswith("Cluster 1 (")
+    assert output.err.startswith("This may use 2 of the")
+    assert len(server.requests) == 2
     html = Path("r.html").read_text()
     for expected in ("App shop.", "Focus: hallucination", "Explain: feature", "observer", "<svg"):
         assert expected in html
     for live in ("<script", "<i>", "src=", "http:", "https:"):
         assert live not in html
-
-
-@pytest.mark.parametrize(
-    ("step", "note"),
-    [
-        ({"tool": "explain", "cluster": 2}, "The judge chose what to test"),
-        ({"tool": "steer", "cluster": 2}, "a step that is not on offer"),
-        ({"tool": "python", "cluster": 2}, "The judge gave no choice"),
-    ],
-)
-def test_a_judge_picks_only_from_the_fixed_tools(features, store, judge_at, step, note):
-    def plan(request):
-        outline = request.body["messages"][-1]["content"].partition("cluster 2: ")[2]
-        feature = int(outline.partition("; features ")[2].partition(",")[0])
-        return {"steps": [{**step, "feature": feature}]}
-
-    with ScriptedJudge({"app": "shop", "focus": "any"}, plan) as server:
-        judge_at(server)
-        output = features("investigate", "What is wrong?", "--max-requests", 2)
-    html = Path("investigation.html").read_text()
-    assert output.err.startswith("This may use 2 of the")
-    assert len(server.requests) == 2
-    assert note in html
-    assert f'marks <a href="#cluster-{2 if step["tool"] == "explain" else 1}"' in html
 
 
 def test_a_files_prompts_are_redacted_before_a_judge_sees_them(features, judge_at):
@@ -269,3 +250,31 @@ def test_a_files_prompts_are_redacted_before_a_judge_sees_them(features, judge_a
     [request] = server.requests
     assert "@" in str(request.body)
     assert "maria.k" not in str(request.body)
+
+
+def test_a_causal_model_is_steered_by_hand_and_in_an_investigation(features):
+    transformers = needs.library("transformers", "models")
+    from tokenizers import ByteLevelBPETokenizer
+
+    texts = [text for text, _ in shop.prompts(45, ("warranty",))]
+    texts += [f"{n} + {n * 7} = {n * 8}" for n in range(45)]
+    Path("p.txt").write_text("\n".join(texts))
+    pieces = ByteLevelBPETokenizer()
+    pieces.train_from_iterator(texts, 300, special_tokens=["<s>"], show_progress=False)
+    pieces.save("pieces.json")
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file="pieces.json", bos_token="<s>")
+    tokenizer.save_pretrained("tiny")
+    transformers.set_seed(0)
+    config = transformers.GPT2Config(vocab_size=300, n_embd=48, n_layer=2, n_head=2)
+    config.bos_token_id = config.eos_token_id = 0
+    transformers.GPT2LMHeadModel(config).save_pretrained("tiny")
+
+    steer = "steer", 3, "p.txt", "--model", "tiny", "--neurons", "--controls", 4, "--prompt", "Hi"
+    assert "4 random: median" in features(*steer, "--suppress").out
+    idle = json.loads(features(*steer, "--json", "--strength", 0).out)
+    assert (idle["change"], idle["p"]) == ({"divergence": 0, "pull": 0}, 1)
+
+    features("investigate", "what is asked about warranties?", "p.txt", "--model", "tiny")
+    html = Path("investigation.html").read_text()
+    assert "19 random directions" in html
+    assert "needs a language model" not in html

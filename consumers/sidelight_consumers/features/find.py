@@ -18,7 +18,7 @@ from sidelight_consumers.features.words import tally, typical_words, words_of
 from sidelight_core.store.discoveries import Excess
 
 MIN_ROWS = 20
-_MIN_ROWS_TO_SUBDIVIDE = 120
+_MIN_ROWS_TO_SUBDIVIDE = 80
 _WORDS_IN_A_NAME = 5
 
 
@@ -60,8 +60,9 @@ def find(
     progress: Progress = unwatched,
 ) -> Discovery:
     options = options or Options()
-    points, communities, labels = _partition(matrix, options, progress)
-    labels = _subdivided(matrix, labels, options, progress)
+    points, communities, labels = _partition(matrix, options, progress, evenly=True)
+    if points.size:
+        labels = _subdivided(matrix, labels, options, progress)
     spike, outcomes, max_q = None, [], options.thresholds.q
     if corpus and (traffic := corpus.traffic):
         spike = findings.spike_start(traffic) if options.spike is None else options.spike
@@ -87,13 +88,15 @@ def top_rows(matrix: Array, group: Group, marker: Marker, count: int = 3) -> lis
     return [int(row) for row in group.members[np.argsort(-strength, kind="stable")[:count]]]
 
 
-def _partition(matrix: Array, options: Options, progress: Progress) -> tuple[Array, Array, Array]:
+def _partition(
+    matrix: Array, options: Options, progress: Progress, *, evenly: bool
+) -> tuple[Array, Array, Array]:
     """Each row's place, its Leiden community, and its cluster."""
     together = np.zeros(len(matrix), int)
     if len(matrix) < MIN_ROWS:
         return np.empty((len(matrix), 0)), together, together
     space = principal_space(matrix, options.seed, progress)
-    if not (points := space.points).size:
+    if not (points := space.points(evenly=evenly)).size:
         return points, together, together
     graph = neighbour_graph(points, progress)
     advance = progress("Leiden communities", 2)
@@ -105,14 +108,16 @@ def _partition(matrix: Array, options: Options, progress: Progress) -> tuple[Arr
 
 
 def _subdivided(matrix: Array, labels: Array, options: Options, progress: Progress) -> Array:
-    """Looks again inside each cluster, where small differences are not drowned by large ones."""
-    if labels.max() == 0:
-        return labels
+    """Looks again inside each cluster, where small differences are not drowned by large ones.
+
+    The first look weighed components evenly, in which many faint ones can drown one strong one.
+    This one weighs them by their strength.
+    """
     parts = np.zeros_like(labels)
     advance = progress("Inside each cluster", len(labels))
     for label in range(labels.max() + 1):
         if len(rows := np.flatnonzero(labels == label)) >= _MIN_ROWS_TO_SUBDIVIDE:
-            parts[rows] = _partition(matrix[rows], options, unwatched)[2]
+            parts[rows] = _partition(matrix[rows], options, unwatched, evenly=False)[2]
         advance(len(rows))
     return renumbered(labels * len(labels) + parts)
 

@@ -26,13 +26,18 @@ _CELLS_FOR_ONE_SHUFFLE = 200_000
 class Space:
     whitened: Array
     """Each row's place along the components that were kept, all with variance 1."""
-    reliability: Array
-    """For each of these components, the share of it that noise does not account for."""
+    variances: Array
+    noise: float
+    """The variance that noise alone could give a component."""
 
-    @property
-    def points(self) -> Array:
-        """Places between which distance means dissimilarity."""
-        return np.asarray(self.whitened * self.reliability, np.float32)
+    def points(self, *, evenly: bool) -> Array:
+        """Places between which distance means dissimilarity, with noise taken out.
+
+        `evenly` lets a faint component count as much as a strong one.
+        """
+        signal = self.variances - 0.8 * self.noise
+        weights = np.sqrt(signal / (self.variances if evenly else self.variances.max(initial=0)))
+        return np.asarray(self.whitened * weights, np.float32)
 
 
 def principal_space(matrix: Array, seed: int, progress: Progress) -> Space:
@@ -43,7 +48,7 @@ def principal_space(matrix: Array, seed: int, progress: Progress) -> Space:
     rows, width = scaled.shape
     if min(rows, width) < 2:
         advance(1 + shuffles)
-        return Space(np.empty((rows, 0)), np.empty(0))
+        return Space(np.empty((rows, 0)), np.empty(0), 0)
     pca = PCA(min(MAX_COMPONENTS, max(2, rows // _ROWS_PER_COMPONENT), width), random_state=seed)
     scores = pca.fit_transform(scaled)
     variances, shares = pca.explained_variance_, pca.explained_variance_ratio_
@@ -62,7 +67,7 @@ def principal_space(matrix: Array, seed: int, progress: Progress) -> Space:
     floor = noise[kept].min(initial=edge)
     # Rounded, or rounding errors would part rows that are the same.
     whitened = np.round(scores[:, kept] / np.sqrt(variances[kept]), 3).astype(np.float64)
-    return Space(whitened, np.sqrt(1 - 0.8 * floor / variances[kept]))
+    return Space(whitened, variances[kept], floor)
 
 
 def _scaled(matrix: Array) -> Array:

@@ -52,7 +52,7 @@ def study_of(encoder):
 
 @pytest.fixture(scope="module")
 def trace(study_of):
-    return asyncio.run(explain(study_of(COUPONS), "a planted feature"))
+    return asyncio.run(explain(study_of("declined|instalments|twice|credit|methods"), "planted"))
 
 
 def test_with_no_judge_refinement_beats_the_first_guess(trace):

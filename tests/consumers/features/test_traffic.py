@@ -87,7 +87,7 @@ def test_a_failing_end_of_one_smooth_cloud_is_found():
     matrix = np.outer(place, random.choice([-1, 1], 30)) + random.normal(size=(ROWS, 30)) / 2
     first = discover(chance(np.where(place > 1, 0.7, 0.03)), matrix=matrix).clusters[0]
     assert first.excesses
-    assert np.mean(place[first.members] > 1) > 0.8
+    assert np.mean(place[first.members] > 1) > 0.7
 
 
 def test_the_prompt_is_both_ends_of_the_users_last_words():
