@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.alert_rows import Audited, audited_tasks
+from benchmarks.alert_rows import PLANTED, TASKS, Audited, audited_rows
 from benchmarks.alert_speed import duration, table
 from benchmarks.alert_twin import DAY, PAGING, Array, Watches
 
 BASE_RATE = 0.05
 RISES_TO = (0.15, 0.3, 0.5)
+PLANTED_RISES_TO = (0.1, 0.15)
 PER_DAY = (60, 300, 5000)
 DAYS_BEFORE, DAYS_AFTER = 14, 14
 RUNS = 200
@@ -28,14 +29,11 @@ def kinds(rows: Audited, true_rate: float) -> Array:
     )
 
 
-def delays(random: Generator, rows: Audited, per_day: float) -> Array:
+def delays(random: Generator, usual: Array, risen: list[Array], per_day: float) -> Array:
     """Seconds until each alert, by alert, rise and run. Infinite if it never fires."""
-    before = np.tile(kinds(rows, BASE_RATE)[:, None], len(RISES_TO) * RUNS)
-    after = np.repeat(np.transpose([kinds(rows, rate) for rate in RISES_TO]), RUNS, axis=1)
-    local, proven = (
-        Watches(before.shape[1], [*PAGING, "creep"]),
-        Watches(before.shape[1], ["spike"]),
-    )
+    streams = len(risen) * RUNS
+    before, after = np.tile(usual[:, None], streams), np.repeat(np.transpose(risen), RUNS, axis=1)
+    local, proven = Watches(streams, [*PAGING, "creep"]), Watches(streams, ["spike"], 0.001)
 
     def evaluate(shares: Array, seconds: float) -> Array:
         exact, other, passed = random.poisson(shares * per_day * seconds / DAY)
@@ -45,13 +43,27 @@ def delays(random: Generator, rows: Audited, per_day: float) -> Array:
 
     for _ in range(200):
         evaluate(before, DAYS_BEFORE * DAY / 200)
-    delay, now = np.full((len(ALERTS), before.shape[1]), np.inf), 0.0
+    delay, now = np.full((len(ALERTS), streams), np.inf), 0.0
     while now < DAYS_AFTER * DAY:
         step = max(2 * DAY / per_day, now / 50)  # Resolves a delay to 2%, or to two calls.
         now += step
         delay = np.minimum(delay, np.where(evaluate(after, step), now, np.inf))
     delay[ALERTS.index("Creep")] += 1800  # Its `for`.
-    return delay.reshape(len(ALERTS), len(RISES_TO), RUNS)
+    return delay.reshape(len(ALERTS), len(risen), RUNS)
+
+
+def report(
+    random: Generator, name: str, usual: Array, risen: dict[float, Array]
+) -> list[list[str]]:
+    """A line of the table for each rise."""
+    medians = [np.median(delays(random, usual, [*risen.values()], n), axis=2) for n in PER_DAY]
+    lines = []
+    for index, (rate, after) in enumerate(risen.items()):
+        shares = np.array([usual / usual.sum(), after / after.sum()])
+        moves = ["{:.1%} to {:.1%}".format(*pair) for pair in (1 - shares[:, 2], shares[:, 0])]
+        cells = [" / ".join(map(duration, median[:, index])) for median in medians]
+        lines.append([name, f"{rate:.0%}", *moves, *(c.replace("missed", "-") for c in cells)])
+    return lines
 
 
 def main() -> None:
@@ -61,15 +73,17 @@ def main() -> None:
     options = parser.parse_args()
     random = np.random.default_rng(0)
 
-    lines = []
-    for task, rows in audited_tasks(options.data, options.cache).items():
-        medians = [np.median(delays(random, rows, per_day), axis=2) for per_day in PER_DAY]
-        for index, rate in enumerate(RISES_TO):
-            shares = np.array([kinds(rows, BASE_RATE), kinds(rows, rate)])
-            shares /= shares.sum(axis=1, keepdims=True)
-            moves = ["{:.1%} to {:.1%}".format(*pair) for pair in (1 - shares[:, 2], shares[:, 0])]
-            cells = [" / ".join(map(duration, median[:, index])) for median in medians]
-            lines.append([task, f"{rate:.0%}", *moves, *(c.replace("missed", "-") for c in cells)])
+    audited, lines = audited_rows(options.data, options.cache), []
+    for task in TASKS:
+        risen = {rate: kinds(audited[task], rate) for rate in RISES_TO}
+        lines += report(random, task, kinds(audited[task], BASE_RATE), risen)
+    # The usual faults stay as they are, and wrong numbers take the place of sound answers.
+    usual, change = (
+        kinds(audited["qa"], BASE_RATE),
+        kinds(audited[PLANTED], 1) - kinds(audited["qa"], 0),
+    )
+    risen = {rate: usual + (rate - BASE_RATE) * change for rate in PLANTED_RISES_TO}
+    lines += report(random, "qa, wrong numbers", usual, risen)
     print(f"Median delay of {' / '.join(ALERTS)}; - is not within {DAYS_AFTER} days\n")
     header = ["Task", f"True rate, from {BASE_RATE:.0%} to", "Flagged", "Proven"]
     print(table([*header, *(f"{per_day:,} calls a day" for per_day in PER_DAY)], lines))

@@ -18,7 +18,8 @@ DAY = 86_400
 class Watches:
     """Arrays are indexed by watch, then stream; counts have flagged or passed before those."""
 
-    def __init__(self, streams: int, names: Sequence[str] = PAGING) -> None:
+    def __init__(self, streams: int, names: Sequence[str] = PAGING, least: float = 0.01) -> None:
+        self._least_share = least
         self._rise = np.array([[RISES[name]] for name in names])
         self.run = np.zeros((2, len(names), streams))
         self.past = np.zeros_like(self.run)
@@ -33,8 +34,8 @@ class Watches:
         run[0] += flagged
         run[1] += passed
         run_size, past_size = run[0] + run[1], past[0] + past[1]
-        past_odds = np.maximum((past[0] + 1) / (past[1] + 1), 0.005)
-        running = run[0] / run[1] / past_odds > self._rise
+        rise = run[0] / run[1] / (past[0] + 1) * (past[1] + 1)
+        running = (rise > self._rise) & (run[0] / run_size > self._least_share)
 
         # Most runs are over at once, so the logarithms are taken only where needed.
         now, before = run[:, running], past[:, running]

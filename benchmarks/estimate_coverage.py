@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.alert_rows import Audited, audited_tasks
+from benchmarks.alert_rows import TASKS, Audited, audited_rows
 from benchmarks.alert_speed import table
 from benchmarks.alert_twin import Array
 from sidelight_consumers.estimates.inference import Cells, binomial_rate, powered_rate
@@ -61,7 +61,8 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=1500, help="for each task and cell")
     options = parser.parse_args()
     random = np.random.default_rng(0)
-    tasks = audited_tasks(options.data, options.cache).values()
+    audited = audited_rows(options.data, options.cache)
+    tasks = [audited[task] for task in TASKS]
 
     lines, worst, worst_normal = [], 1.0, 1.0
     for rate in TRUE_RATES:

@@ -119,23 +119,25 @@ groups:
       - record: sidelight:watch:share
         expr: sidelight:watch:calls{status="flagged"} / ignoring (status) (sidelight:watch:size > 0)
 
-      # The odds of a flag in the run over those in the past. TUNE: 0.005 makes a past share below
-      # 0.5% count as 0.5%.
+      # The odds of a flag in the run over those in the past.
       - record: sidelight:watch:rise
         expr: |
           sidelight:watch:calls{period="run", status="flagged"}
             / ignoring (status, period) sidelight:watch:calls{period="run", status="passed"}
-            / ignoring (period) clamp_min(
-                (sidelight:watch:calls{period="past", status="flagged"} + 1)
-                  / ignoring (status) (sidelight:watch:calls{period="past", status="passed"} + 1), 0.005)
+            / ignoring (status, period) (sidelight:watch:calls{period="past", status="flagged"} + 1)
+            * ignoring (status, period) (sidelight:watch:calls{period="past", status="passed"} + 1)
 
       # TUNE: a run ends when its rise falls to this, so no smaller rise can alert, whatever the
-      # volume. From 5% flagged, the three are 30%, 8.7% and 6.2%.
+      # volume. From 5% flagged, the three are 30%, 8.7% and 6.2%. It also ends when under 1% of it
+      # is flagged, or under 0.1% for proven errors.
       - record: sidelight:watch:running
         expr: |
-          sidelight:watch:rise{watch="burst"} > 8
-          or sidelight:watch:rise{watch="spike"} > 1.8
-          or sidelight:watch:rise{watch="creep"} > 1.25
+          (sidelight:watch:rise{watch="burst"} > 8
+            or sidelight:watch:rise{watch="spike"} > 1.8
+            or sidelight:watch:rise{watch="creep"} > 1.25)
+          and ignoring (period) (
+            sidelight:watch:share{period="run"} > 0.01
+            or sidelight:watch:share{period="run", stream="proven"} > 0.001)
 
       # How surely run and past differ, where 1 is sure enough: the log-likelihood ratio of their
       # 2 x 2 table (a G-test) over a bar. A short run has had many chances to arise by luck in a long

@@ -47,6 +47,17 @@ tests:
         eval_time: 18h
         exp_samples: [{labels: '{alertname="FlaggedShareCreep"}', value: 1}]
 
+  - name: a rise to 0.5% is too small to page, unless the errors are proven
+    interval: 1h
+    input_series:
+      - {series: *flagged, values: 0x5 10+10x2}
+      - {series: *passed, values: 0+2000x8}
+      - {series: 'sidelight_proven_errors_total{app="a", model="m"}', values: 0x5 10+10x2}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8h
+        exp_samples: [{labels: '{alertname="ProvenErrorSpike"}', value: 1}]
+
   - name: an app with no context is watched through its randomly judged calls
     interval: 1h
     input_series:
