@@ -7,6 +7,7 @@ weights that go with one are kept as they are. Needs scikit-learn.
 """
 
 import argparse
+import gc
 import json
 import sys
 import zlib
@@ -154,9 +155,8 @@ def fit_and_report(title: str, rows: list[Row]) -> Model:
         error = np.abs(np.bincount(bins, s - y)).sum() / len(y)
         auroc = auroc_with_interval(y, s, groups[part]) if y.any() else ""
         recall = f"{(s[y] >= threshold).mean():.3f}" if y.any() else ""
-        print(
-            f"{name:14}{len(y):6}  {auroc:22}{recall:>8}{(s[~y] >= threshold).mean():15.3f}{error:13.3f}"
-        )
+        flagged = (s[~y] >= threshold).mean()
+        print(f"{name:14}{len(y):6}  {auroc:22}{recall:>8}{flagged:15.3f}{error:13.3f}")
     proven = [
         (row.task, row.label)
         for row, score in zip(rows, scores, strict=True)
@@ -195,6 +195,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.checker and not arguments.cache:
         parser.error("--checker needs --cache")
+    gc.disable()  # Every row is kept to the end, so collecting would only cost time.
     rows = list(read_rows(arguments.folder))
     base = fit_and_report("Base install", rows)
     if arguments.checker:

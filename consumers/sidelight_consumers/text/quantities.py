@@ -51,6 +51,11 @@ _DIGITS = re.compile(
       (?P<ordinal>st|nd|rd|th)?)""",
     re.VERBOSE,
 )
+_GROUPED = re.compile(r"\d{1,3}(?:(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+,\d+)")
+_CELL = re.compile(r"[^,]+")
+_SHARE = re.compile(
+    r"\b(a|one|two|three|four)[ -](third|quarter|fifth|tenth)s?(?= of\b)", re.I | re.A
+)
 _LETTERS = re.compile(r"[^\W\d_]+")
 _HAN_NUMBER = re.compile("[一二两三四五六七八九十百千]{1,8}(?=[万亿个天年米元人次名岁周小分日円])")
 _SCALE = re.compile(rf"[ -]?({_any_of([*_SCALES, *_MONEY_SCALES])}){_WORD_ENDS}", re.IGNORECASE)
@@ -116,11 +121,22 @@ def _in_digits(text: str, language: str) -> Iterator[Quantity]:
         elif match["vulgar"]:
             part = Fraction(unicodedata.numeric(match["vulgar"])).limit_denominator(4)
             quantity.value, quantity.step = int(match["before"] or 0) + part, Fraction(1, 100)
+        elif _is_list(match["plain"], text[match.start() - 1 : match.start()]):
+            for cell in _CELL.finditer(text, *match.span("plain")):
+                value, step, _ = _read(cell[0], "en")
+                yield Quantity(*cell.span(), value, step=step)
+            continue
         else:
             quantity.value, quantity.step, quantity.other_reading = _read(match["plain"], language)
             if match["ordinal"]:
                 quantity.kind = "ordinal"
         yield quantity
+
+
+def _is_list(digits: str, before: str) -> bool:
+    """Its commas separate numbers, as in a row of CSV."""
+    is_irregular = digits.count(",") + digits.count(".") > 1 and not _GROUPED.fullmatch(digits)
+    return "," in digits and (before == "," or is_irregular)
 
 
 @lru_cache(maxsize=10_000)
@@ -146,6 +162,9 @@ def _in_words(text: str, language: str) -> Iterator[Quantity]:
         for numeral in _HAN_NUMBER.finditer(text):
             yield Quantity(*numeral.span(), _han_value(numeral[0]), in_words=True)
         return
+    for share in _SHARE.finditer(text) if " of" in text else ():
+        part = Fraction(_spelled(share[1], "en") or 1) / _ORDINALS.get(share[2].lower(), 4)
+        yield Quantity(*share.span(), part, in_words=True, step=Fraction(1, 100))
     done = 0
     for word in _LETTERS.finditer(text):
         if word.start() < done or (value := _spelled(word[0][:60], language)) is None:

@@ -80,7 +80,8 @@ class Quantity:
                 return True
             return self.rounds(converted, mine)
         if kinds == {"percent", "number"} and mine != theirs:
-            return mine == theirs * 100 if self.kind == "percent" else mine * 100 == theirs
+            share, percent = (theirs, mine) if self.kind == "percent" else (mine, theirs)
+            return abs(share * 100 - percent) <= (2 if self.in_words or source.in_words else 0)
         return mine == theirs or (not kinds & {"year", "ordinal"} and self.rounds(theirs, mine))
 
     def rounds(self, exact: Fraction, stated: Fraction | None = None) -> bool:

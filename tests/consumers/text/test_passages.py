@@ -6,7 +6,10 @@ from sidelight_consumers.text.context import has_attachments, supplied_texts
 from sidelight_consumers.text.passages import Passages
 from tests.support.calls import TOWER, make_call
 
-RECORD = {"shop": {"outdoorSeating": True, "wifi": None, "tags": ["café"]}, "note": "A long one. " * 8}
+RECORD = {
+    "shop": {"outdoorSeating": True, "wifi": None, "tags": ["café"]},
+    "note": "A long one. " * 8,
+}
 
 
 def passages_of(text):
@@ -36,7 +39,12 @@ def test_structured_data_is_read_field_by_field_even_when_cut_short(write):
     text = f"Data: {write(RECORD)}"
     found = passages_of(text).all
     readings = [passage.reading.lower().replace("none", "null") for passage in found]
-    assert readings[:4] == ["data:", "shop outdoor seating: true", "shop wifi: null", "shop tags: café"]
+    assert readings[:4] == [
+        "data:",
+        "shop outdoor seating: true",
+        "shop wifi: null",
+        "shop tags: café",
+    ]
     assert "a long one." in readings
     assert all(text[slice(*passage.span)] == passage.text for passage in found)
 

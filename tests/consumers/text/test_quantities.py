@@ -78,14 +78,19 @@ def test_whether_one_number_restates_another(stated, source, same):
 
 
 def test_both_ends_of_a_range_get_its_unit():
-    assert [(q.value, q.unit) for q in quantities("10-15 minutes")] == [(10, "minute"), (15, "minute")]
+    assert [(q.value, q.unit) for q in quantities("10-15 minutes")] == [
+        (10, "minute"),
+        (15, "minute"),
+    ]
 
 
 PIECES = [*"0123456789.,:/- $%°²½٣月年", "May ", "pm", " million", "two ", " ſec", "İ", "th"]
 
 
 @settings(max_examples=300, deadline=None)
-@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.sampled_from(["en", "de", "zh"]))
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.sampled_from(["en", "de", "zh"])
+)
 def test_any_text_gives_ordered_numbers_that_match_themselves(text, language):
     done = 0
     for quantity in quantities(text, language):

@@ -8,7 +8,10 @@ from sidelight_consumers.text.words import content_stems, language_of, words
     ("text", "sentences"),
     [
         ("It is 3.5 m tall. Dr. Lee saw it.", ["It is 3.5 m tall.", "Dr. Lee saw it."]),
-        ("J. Smith left the U.S. in Jan. 2020! Why?", ["J. Smith left the U.S. in Jan. 2020!", "Why?"]),
+        (
+            "J. Smith left the U.S. in Jan. 2020! Why?",
+            ["J. Smith left the U.S. in Jan. 2020!", "Why?"],
+        ),
         ('He said "Go." She went.', ['He said "Go."', "She went."]),
         ("Steps:\r\n1. Mix it.\r\n- Bake it", ["Steps:", "Mix it.", "Bake it"]),
         ("It is tall.[1] It is old.", ["It is tall.[1]", "It is old."]),
@@ -30,7 +33,14 @@ def test_endless_text_is_cut_and_nothing_is_lost():
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("built", "builds"), ("colour", "colors"), ("metres", "meter"), ("Café", "cafe"), ("Wi-Fi", "wifi"), ("Lee's", "Lee")],
+    [
+        ("built", "builds"),
+        ("colour", "colors"),
+        ("metres", "meter"),
+        ("Café", "cafe"),
+        ("Wi-Fi", "wifi"),
+        ("Lee's", "Lee"),
+    ],
 )
 def test_forms_of_a_word_share_a_stem(one, other):
     assert content_stems(one) == content_stems(other) != set()
@@ -39,7 +49,10 @@ def test_forms_of_a_word_share_a_stem(one, other):
 def test_spans_count_code_points():
     text = "😀 the naïve 东京塔"
     assert [(text[w.start : w.end], w.content) for w in words(text)] == [
-        ("the", False), ("naïve", True), ("东京", True), ("京塔", True),
+        ("the", False),
+        ("naïve", True),
+        ("东京", True),
+        ("京塔", True),
     ]
 
 

@@ -15,7 +15,7 @@ from sidelight_consumers.text.words import Word, content_stems, words
 from sidelight_core.reports import Span
 
 Nature = Literal["statement", "aside", "refusal", "other"]
-"""An aside is a courtesy, question, heading or label: only its numbers and names are checked."""
+"""An aside is a courtesy, question, heading or row: only its numbers and names are checked."""
 
 FRAMING = stems("framing")
 CALCULATION = re.compile(r"\d[^=\n]{0,40}[-+*/×÷x][^=\n]{0,40}=[ $\\€£]{0,3}-?\.?\d")
@@ -23,7 +23,9 @@ CALCULATION = re.compile(r"\d[^=\n]{0,40}[-+*/×÷x][^=\n]{0,40}=[ $\\€£]{0,3
 _JUDGEMENTS = stems("judgements")
 _REFUSAL, _COURTESY, _POINTER = cue("refusal"), cue("courtesy"), cue("pointer")
 _CITATION = re.compile(r"\[\^?[\w ,.#:-]{0,20}\d\]|【[^】]{1,40}】|`[^`\n]{1,200}`|\\[nrt\"]")
-_TURN = re.compile(r"[,;] (?:but|however|though|although|pero|mais|aber)\b,? ", re.IGNORECASE)
+_TURN = re.compile(
+    r"[,;] (?:but|because|however|though|although|pero|mais|aber)\b,? ", re.IGNORECASE
+)
 _CODE_BLOCK = re.compile(r"```(?P<kind>\w*+)(?P<body>.*?)(?:```|\Z)", re.DOTALL)
 _QUOTATION = re.compile(r'["“][^"“”]*["”]')
 _HEADING = re.compile(r"[*_]{2}[^*_]{1,80}[*_]{2}|.{0,200}[:：][*_]{0,2}")
@@ -106,9 +108,9 @@ def _of_field(answer: str, data: Field, language: str) -> Iterator[Claim]:
 def _of_sentence(answer: str, span: Span, language: str) -> Iterator[Claim]:
     start, end = span
     text = answer[start:end]
-    refusal = _REFUSAL.search(text)
-    if refusal and (turn := _TURN.search(text)):
-        # What stands beside "but it does not say" is claimed all the same.
+    refusal, courtesy = _REFUSAL.search(text), _COURTESY.search(_QUOTATION.sub("", text))
+    if (refusal or courtesy) and (turn := _TURN.search(text)):
+        # What stands beside "but it does not say", or after "sorry, but", is claimed all the same.
         yield from _of_sentence(answer, (start, start + turn.start()), language)
         yield from _of_sentence(answer, (start + turn.end(), end), language)
         return
@@ -119,7 +121,7 @@ def _of_sentence(answer: str, span: Span, language: str) -> Iterator[Claim]:
         claim.nature = "refusal"
     elif CALCULATION.search(text):
         claim.nature = "other"
-    elif _is_aside(claim, answer[max(0, start - 2) : start]):
+    elif courtesy or _is_aside(claim, answer[max(0, start - 2) : start]):
         claim.nature = "aside"
     if claim.words:
         yield claim
@@ -131,5 +133,5 @@ def _is_aside(claim: Claim, before: str) -> bool:
         or claim.text.rstrip("*_ ").endswith(("?", "？"))
         or before == "# "
         or _HEADING.fullmatch(claim.text)
-        or _COURTESY.search(_QUOTATION.sub("", claim.text))
+        or claim.text.startswith("|")
     )

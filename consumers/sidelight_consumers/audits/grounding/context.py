@@ -160,7 +160,7 @@ class Context(Passages):
             elif stem in self.stems_beside(passage):
                 found += weight * (0.9 if refers_back else 0.4)
             elif stem in self.subject:
-                found += weight * 0.6
+                found += weight * (0.9 if refers_back else 0.6)
             elif stem not in self.holders:
                 weight /= 2  # A word of the answer's own does not point elsewhere.
             total += weight

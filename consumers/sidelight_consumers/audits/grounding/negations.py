@@ -1,5 +1,6 @@
 """A claim that denies what the context affirms, or affirms what it denies."""
 
+import re
 from collections.abc import Iterator
 
 from sidelight_consumers.audits.grounding.claims import FRAMING
@@ -8,9 +9,12 @@ from sidelight_consumers.audits.grounding.phrasing import Phrasing
 from sidelight_consumers.text.passages import Passage
 from sidelight_consumers.text.words import Word
 
+# A rule with a condition, or what the user wishes.
+_NO_PLAIN_FACT = re.compile(r"\b(?:only if|unless)\b|^I(?:['’](?:m|d)| want| need| would)\b")
+
 
 def check_negations(comparison: Comparison) -> None:
-    close = [passage for passage in comparison.closest[:3] if not passage.field]
+    close = [p for p in comparison.closest[:3] if not p.field and not _NO_PLAIN_FACT.search(p.text)]
     check = _added if comparison.claim.negations else _dropped
     comparison.keep_strongest(check(comparison, close))
 
@@ -18,9 +22,9 @@ def check_negations(comparison: Comparison) -> None:
 def _added(comparison: Comparison, close: list[Passage]) -> Iterator[Doubt]:
     claim, context = comparison.claim, comparison.context
     for mark in claim.negations:
-        denied = claim.denied_by(mark)
-        word = next((w for w in denied if w.stem not in FRAMING), None) or next(iter(denied), None)
-        if not word or word.start in comparison.settled or claim.is_hypothetical(mark.start()):
+        word = _head(claim.denied_by(mark))
+        is_settled = any(each.start in comparison.settled for each in claim.denied_by(mark))
+        if not word or is_settled or claim.is_hypothetical(mark.start()):
             continue
         places = [
             (comparison.fit(word, passage), passage, other)
@@ -33,7 +37,7 @@ def _added(comparison: Comparison, close: list[Passage]) -> Iterator[Doubt]:
             continue
         fit, passage, other = max(places, key=lambda place: place[0])
         as_close = [(context.phrasing(p), same) for each, p, same in places if each >= fit - 0.15]
-        if all(phrasing.is_plainly_affirmed(same) for phrasing, same in as_close):
+        if all(phrasing.is_plainly_affirmed(same, claim.stems) for phrasing, same in as_close):
             fit *= max(0.8, claim.shares_place(word, context.phrasing(passage), other))
             span = (min(mark.start(), word.start), max(mark.end(), word.end))
             yield Doubt("negation", span, "the context affirms this", passage, fit)
@@ -44,12 +48,16 @@ def _dropped(comparison: Comparison, close: list[Passage]) -> Iterator[Doubt]:
     for passage in close:
         phrasing = context.phrasing(passage)
         for mark in phrasing.negations:
-            denied = next(iter(phrasing.denied_by(mark)), None)
+            denied = _head(phrasing.denied_by(mark))
             word = next(iter(claim.counterparts(denied)), None) if denied else None
             if not denied or not word or phrasing.is_hypothetical(mark.start()):
                 continue
             is_name = word.stem in context.capitalised
-            if is_name or word.start in comparison.settled or not claim.is_plainly_affirmed(word):
+            if (
+                is_name
+                or word.start in comparison.settled
+                or not claim.is_plainly_affirmed(word, passage.stems)
+            ):
                 continue
             fit = comparison.fit(word, passage)
             affirming = [near for near in close if _affirms(context.phrasing(near), word)]
@@ -67,3 +75,7 @@ def _dropped(comparison: Comparison, close: list[Passage]) -> Iterator[Doubt]:
 
 def _affirms(phrasing: Phrasing, word: Word) -> bool:
     return any(same not in phrasing.denied for same in phrasing.counterparts(word))
+
+
+def _head(denied: list[Word]) -> Word | None:
+    return min(denied, key=lambda word: word.stem in FRAMING, default=None)

@@ -2,58 +2,79 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 from sidelight_consumers.audits.grounding.context import Stated, lookup_keys
 from sidelight_consumers.audits.grounding.cues import cue
 from sidelight_consumers.audits.grounding.derivation import follows_from
 from sidelight_consumers.audits.grounding.doubts import Comparison, Doubt
-from sidelight_consumers.audits.grounding.rivals import affinity_of, numbers_near, rivals_of
+from sidelight_consumers.audits.grounding.rivals import (
+    Rival,
+    affinity_of,
+    names_key,
+    numbers_near,
+    rivals_of,
+)
+from sidelight_consumers.text.passages import Passage
 from sidelight_consumers.text.quantities import Quantity
 from sidelight_consumers.text.units import UNITS
 
-COMPUTED = cue("computed")
-
-_SUMMED = cue("summed")
+_COMPUTED, _SUMMED = cue("computed"), cue("summed")
 _PER = re.compile(r"(?: [a-z]{3,20})?(?: (?:a|an|per|each|every) |/)(\w{2,7})\b")
 _FEW_NUMBERS = 15
+_SAME_STATEMENT = 0.8
 _MOST_CHECKED = 20
 
 
 def check_numbers(comparison: Comparison, accepted: list[Quantity]) -> None:
     """`accepted` gathers the answer's numbers that held up, since later ones may build on them."""
     claim, context = comparison.claim, comparison.context
-    if not claim.quantities:
-        return
-    nearby = numbers_near(comparison)
-    absent = []
+    nearby = numbers_near(comparison) if claim.quantities else []
+    absent, misplaced = [], []
     for quantity in claim.quantities[:_MOST_CHECKED]:
         if any(quantity.start <= start < quantity.end for start in comparison.settled):
             continue
         keys = lookup_keys(quantity) | ({quantity.value / 100} if quantity.has_unit else set())
         known = [stated for key in sorted(keys) for stated in context.numbers.get(key, ())]
+        sources = [stated for stated in (*nearby, *known) if quantity.matches(stated[0])]
         if quantity.kind == "number" and _counts_records(comparison, quantity):
             comparison.derived += 1
-            continue
-        sources = [stated for stated in (*nearby, *known) if quantity.matches(stated[0])]
-        if sources:
+        elif sources:
             accepted.append(quantity)
             if doubt := _check_place(comparison, quantity, sources, nearby):
-                comparison.doubts.append(doubt)
+                misplaced.append(doubt)
             else:
                 comparison.confirmed += 1
                 comparison.confirmed_by = comparison.confirmed_by or sources[0][1]
         elif not any(quantity.matches(earlier) for earlier in accepted[-20:]):
             absent.append(quantity)
-    asked = " ".join(passage.text for passage in context.question)
-    is_computed = claim.language != "en" or bool(COMPUTED.search(f"{claim.text} {asked}"))
+    if len(misplaced) == 2 and misplaced[0].passage is misplaced[1].passage:
+        misplaced[0].strength = max(misplaced[0].strength, 0.9)  # They have changed places.
+    comparison.doubts += misplaced
     given = [q for passage in context.question for q in passage.quantities]
     for quantity in absent:
+        rivals = [
+            (affinity, rival)
+            for affinity, rival in rivals_of(comparison, quantity, nearby)
+            if not any(other.matches(rival[0]) for other in claim.quantities)
+        ]
         operands = [*accepted[-6:], *given, *(stated for stated, _ in nearby)]
-        if is_computed and follows_from(quantity, operands):
+        if _may_be_computed(comparison, rivals) and follows_from(quantity, operands):
             accepted.append(quantity)
             comparison.derived += 1
-        elif doubt := _doubt_absent(comparison, quantity, nearby):
+        elif doubt := _doubt_absent(comparison, quantity, rivals):
             comparison.doubts.append(doubt)
+
+
+def _may_be_computed(comparison: Comparison, rivals: list[Rival]) -> bool:
+    """Almost any number can be made from a few others, so there must be a sign that it was."""
+    claim, question = comparison.claim, comparison.context.question
+    said = " ".join([claim.text, *(passage.text for passage in question)])
+    if _SUMMED.search(said) or any(passage.quantities for passage in question):
+        return True
+    if rivals and rivals[0][0] >= _SAME_STATEMENT:
+        return claim.language != "en" and len(claim.quantities) > 1
+    return claim.language != "en" or bool(_COMPUTED.search(claim.text))
 
 
 def _check_place(
@@ -75,7 +96,9 @@ def _check_place(
     if in_range or (_is_loose(quantity) and (quantity.value <= 1 or not quantity.unit)):
         return None
     rivals = [
-        r for r in rivals_of(comparison, quantity, nearby) if r[1][0].bound in ("", quantity.bound)
+        (other, passage)
+        for _, (other, passage) in rivals_of(comparison, quantity, nearby)
+        if other.bound in ("", quantity.bound) and _is_parallel(comparison, passage, facts)
     ]
     if not rivals:
         return None
@@ -85,7 +108,7 @@ def _check_place(
         theirs = context.phrasing(stated[1]).neighbours(stated[0].start, stated[0].end)[0]
         return affinity_of(comparison, quantity, stated) + 0.2 * (before == theirs != "")
 
-    rival = max((stated for _, stated in rivals[:3]), key=fit)
+    rival = max(rivals[:3], key=fit)
     own = max(map(fit, facts), default=0.0)
     lead = fit(rival) - own
     is_restated = any(other.matches(rival[0]) for other in claim.quantities)
@@ -98,6 +121,17 @@ def _check_place(
         return None
     strength = min(1.0, 0.3 + 2 * lead) * min(1.0, fit(rival)) * (0.6 if is_restated else 1)
     return _against("number_misplaced", quantity, rival, strength)
+
+
+def _is_parallel(comparison: Comparison, rival: Passage, sources: list[Stated]) -> bool:
+    """A field rivals the same field of another record, or any field if the claim names its key."""
+    if not rival.field:
+        return True
+    if not all(source.field and source.message == rival.message for _, source in sources):
+        return False
+    return names_key(comparison, rival) or all(
+        source.field and source.field.path == rival.field.path for _, source in sources
+    )
 
 
 def _period(text: str, quantity: Quantity) -> str | None:
@@ -117,41 +151,32 @@ def _counts_records(comparison: Comparison, quantity: Quantity) -> bool:
     )
 
 
-def _doubt_absent(comparison: Comparison, quantity: Quantity, nearby: list[Stated]) -> Doubt | None:
-    claim, span = comparison.claim, (quantity.start, quantity.end)
-    rivals = [
-        (affinity, rival)
-        for affinity, rival in rivals_of(comparison, quantity, nearby)
-        if not any(other.matches(rival[0]) for other in claim.quantities)
-    ]
-    is_busy = len(comparison.context.numbers) > _FEW_NUMBERS
-    if (
-        is_busy
-        and quantity.kind == "money"
-        and _SUMMED.search(claim.text)
-        and not (rivals and rivals[0][0] > 0.8)
-    ):
-        return Doubt("total_absent", span, "this amount is not in the context")
+def _doubt_absent(comparison: Comparison, quantity: Quantity, rivals: list[Rival]) -> Doubt | None:
+    claim, context, span = comparison.claim, comparison.context, (quantity.start, quantity.end)
     affinity, rival = rivals[0] if rivals else (0.0, None)
+    is_busy = len(context.numbers) > _FEW_NUMBERS
+    if is_busy and rival and rival[1].field and not names_key(comparison, rival[1]):
+        affinity = 0.0  # One field of many, and nothing says that the claim means it.
+    is_asked_with_numbers = any(passage.quantities for passage in context.question)
+    is_sum = quantity.dimension != "date" and bool(_SUMMED.search(claim.text))
+    # It may have taken more steps than are tried here, unless the context states this very sum.
+    is_given = rival and affinity >= _SAME_STATEMENT and _SUMMED.search(rival[1].reading)
+    is_involved = is_busy or len(claim.quantities) > 1
+    if is_sum and quantity.kind == "money" and is_involved and not is_given:
+        return Doubt("total_absent", span, "this amount is not in the context")
+    contenders = {other[0].value for score, other in rivals if score > affinity - 0.15}
+    is_exact = not (quantity.bound or claim.negations or _is_loose(quantity))
+    is_stated = not is_sum and (not is_asked_with_numbers or quantity.dimension == "date")
+    proven = affinity >= 0.7 and len(contenders) == 1 and is_exact and is_stated
     is_alone = len({other[0].value for _, other in rivals}) == 1 and not is_busy
     if is_alone and (quantity.kind != "number" or quantity.unit):
         affinity += (1 - affinity) * (0.4 if comparison.by_wording else 0.6)
     if rival and affinity >= (0.6 if _is_loose(quantity) else 0.4):
         if quantity.bound and _is_within(quantity, rival[0]):
             return None
-        doubt = _against("number_changed", quantity, rival, (1 + affinity) / 2)
-        is_asked_with_numbers = any(passage.quantities for passage in comparison.context.question)
-        contenders = {other[0].value for score, other in rivals if score > rivals[0][0] - 0.15}
-        doubt.proven = (
-            rivals[0][0] >= 0.7
-            and len(contenders) == 1
-            and not (quantity.bound or claim.negations or _is_loose(quantity))
-            and not (
-                quantity.dimension != "date"
-                and (_SUMMED.search(claim.text) or is_asked_with_numbers)
-            )
+        return replace(
+            _against("number_changed", quantity, rival, (1 + affinity) / 2), proven=proven
         )
-        return doubt
     if _is_loose(quantity):
         is_word = quantity.kind == "ordinal" or quantity.value <= 1
         return None if is_word else Doubt("count_absent", span, "this count is not in the context")

@@ -8,7 +8,12 @@ from functools import cached_property
 from itertools import groupby
 
 from sidelight_consumers.audits.grounding.cues import cue, stems
-from sidelight_consumers.audits.grounding.lexicon import are_alike, are_synonyms, meaning_of
+from sidelight_consumers.audits.grounding.lexicon import (
+    are_alike,
+    are_synonyms,
+    meaning_of,
+    share_root,
+)
 from sidelight_consumers.text.dates import MONTHS
 from sidelight_consumers.text.words import Word
 
@@ -92,12 +97,17 @@ class Phrasing:
         is_in_order = offset <= word.start or self.language != "en"
         return is_in_order and self.clause_at(offset) == self.clause_at(word.start)
 
-    def is_plainly_affirmed(self, word: Word) -> bool:
+    def is_plainly_affirmed(self, word: Word, shared: Container[str] = ()) -> bool:
+        """A word such as "ban" does not count against it if the other side has `shared` it."""
         if self.is_hypothetical(word.start):
             return False
         # "Pets are not allowed" does not affirm pets either.
         after = self.text[word.end : word.end + 40]
-        denials = (other for other in self.content if other.stem in _DENIALS and other != word)
+        denials = (
+            other
+            for other in self.content
+            if other.stem in _DENIALS and other != word and other.stem not in shared
+        )
         is_denied = any(self._governs(other.start, word) for other in denials)
         return not (is_denied or self.is_negated(word) or _DENIED_AFTER.match(after))
 
@@ -116,13 +126,19 @@ class Phrasing:
     def counterparts(self, word: Word) -> list[Word]:
         """The same word here or, failing that, its closest synonyms."""
         same = [other for other in self.content if other.stem == word.stem]
-        return same or [other for other in self.content if are_synonyms(word.stem, other.stem)]
+        return same or [
+            other
+            for other in self.content
+            if are_synonyms(word.stem, other.stem) or share_root(word.stem, other.stem)
+        ]
 
     def shares_place(self, word: Word, other_text: "Phrasing", other: Word) -> float:
         """1 where two words have a neighbour in common, 0 where their sides are swapped."""
         mine = self.neighbours(word.start, word.end)
         theirs = other_text.neighbours(other.start, other.end)
-        if any(a and b and are_alike(a, b) for a, b in zip(mine, theirs, strict=True)):
+        if not any(theirs) or any(
+            a and b and are_alike(a, b) for a, b in zip(mine, theirs, strict=True)
+        ):
             return 1.0
         return 0.0 if mine[0] == theirs[1] != "" or mine[1] == theirs[0] != "" else 0.6
 

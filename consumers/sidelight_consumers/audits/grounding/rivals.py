@@ -2,9 +2,14 @@
 
 from sidelight_consumers.audits.grounding.context import Stated
 from sidelight_consumers.audits.grounding.doubts import Comparison
-from sidelight_consumers.audits.grounding.lexicon import are_alike
+from sidelight_consumers.audits.grounding.lexicon import are_alike, are_synonyms
+from sidelight_consumers.text.fields import key_in_words
 from sidelight_consumers.text.passages import Passage
 from sidelight_consumers.text.quantities import Quantity
+from sidelight_consumers.text.words import content_stems
+
+Rival = tuple[float, Stated]
+"""With its affinity to the claim."""
 
 _ALL_OF_UP_TO = 36
 _MOST_NEARBY = 80
@@ -20,9 +25,7 @@ def numbers_near(comparison: Comparison) -> list[Stated]:
     return [(q, passage) for passage in unique for q in passage.quantities][:_MOST_NEARBY]
 
 
-def rivals_of(
-    comparison: Comparison, quantity: Quantity, nearby: list[Stated]
-) -> list[tuple[float, Stated]]:
+def rivals_of(comparison: Comparison, quantity: Quantity, nearby: list[Stated]) -> list[Rival]:
     """The other numbers that could stand in its place, the likeliest first."""
     scored = [
         (affinity_of(comparison, quantity, stated), stated)
@@ -53,3 +56,9 @@ def affinity_of(comparison: Comparison, quantity: Quantity, stated: Stated) -> f
         return closeness + (1 - closeness) / (2 * sum(weights.values()) + 1)
     is_bare = quantity.kind == "number" and not passage.field
     return closeness * (0.7 if is_bare else 1)
+
+
+def names_key(comparison: Comparison, passage: Passage) -> bool:
+    claim, path = comparison.claim, passage.field.path if passage.field else ()
+    key = content_stems(key_in_words(path[-1])) if path else set()
+    return any(are_synonyms(a, b) or a == b for a in key for b in claim.stems | claim.topic)

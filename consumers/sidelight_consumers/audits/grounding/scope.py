@@ -5,7 +5,6 @@ import re
 from sidelight_consumers.audits.grounding.claims import CALCULATION, FRAMING, Claim
 from sidelight_consumers.audits.grounding.context import Context, after_label, edges
 from sidelight_consumers.audits.grounding.cues import cue
-from sidelight_consumers.audits.grounding.numbers import COMPUTED
 from sidelight_consumers.text.context import TOOL_ROLES
 from sidelight_consumers.text.passages import Passage
 from sidelight_consumers.text.words import content_stems
@@ -16,41 +15,37 @@ _TASKS = {
     "code": cue("code"),
 }
 _BINDING, _OWN_WORK, _PERSONAL = cue("binding"), cue("own_work"), cue("personal")
-_NOTHING_FOUND, _QUANTITATIVE = cue("nothing_found"), cue("quantitative")
-_POLITE = re.compile(
-    r"(?:(?:please|now|ok|hi|(?:can|could|would) you|help me|i want you to)\W{1,2}){0,3}", re.I
-)
-_BOOKKEEPING = re.compile(
-    r"query: .*|took[\w ]*: .*|[\w ]*(?:count|total|hits): 0|(?:status|success): (?:ok|success|true|200)"
-)
+_NOTHING_FOUND, _BOOKKEEPING = cue("nothing_found"), cue("bookkeeping")
+_QUANTITATIVE, _COMPUTED = cue("quantitative"), cue("computed")
+_CHAT, _POLITE = cue("chat"), cue("polite")
 _CODE = re.compile(
     r"^(?:```|def |import |return |const |function |#include)|[;{}]$|\w\([^()]{0,80}\)+:?$"
 )
-_CHAT = cue("chat")
-_OWN_WORDS = 700
+_OPTIONS = re.compile(r"^\(?A\) .{0,300}\n\(?B\) ", re.MULTILINE)
+_REMARK = 120
+_TYPED = 700
 """A user's message up to this long is taken to be typed, not pasted."""
+_DOCUMENT = 80
+"""Distinct words."""
 
 
 def free_task(context: Context) -> str | None:
     """What the request asks for, if its answer is not meant to restate anything."""
-    instructions = [p for ps in context.by_message.values() for p in ps[:2] if p.role == "system"]
-    users = [ps for ps in context.by_message.values() if ps[0].role == "user"]
-    has_tools = any(supplied.role in TOOL_ROLES for supplied in context.supplied)
+    messages = context.by_message.values()
+    prompts = [own[:2] for own in messages if own[0].role in ("system", "developer")]
+    users = [own for own in messages if own[0].role == "user"]
+    has_tools = any(own[0].role in TOOL_ROLES for own in messages)
     # A short follow-up, such as "make it longer", goes on with the task before it.
-    follows_up = (
-        not has_tools and users and not users[-1][-1].text.endswith("?") and len(users[-1]) < 3
-    )
-    asked = [
-        p
-        for own in users[-2 if follows_up else -1 :]
-        for p in (own if len(own) <= 4 else (*own[:2], own[-1]))
-    ]
-    for passage in (*instructions, *asked):
-        for text in (passage.text, after_label(passage.text)):
-            polite = _POLITE.match(text)
-            for task, pattern in _TASKS.items():
-                if pattern.match(text, polite.end() if polite else 0):
-                    return task
+    follows_up = users and len(users[-1]) < 3 and not users[-1][-1].text.endswith("?")
+    for own in users[-2 if follows_up and not has_tools else -1 :]:
+        is_bound = len(own) > 1 and _BINDING.search(own[0].text)
+        prompts.append([own[0], own[-1]] if is_bound else edges(own, 2))
+    for text in (passage.text for own in prompts for passage in own):
+        polite = _POLITE.match(text)
+        starts = [text, after_label(text), text[polite.end() :].lstrip(", ") if polite else ""]
+        for task, pattern in _TASKS.items():
+            if any(map(pattern.match, starts)):
+                return task
     return None
 
 
@@ -59,17 +54,15 @@ def is_small_talk(context: Context, claims: list[Claim]) -> bool:
     left = content_stems(_CHAT.sub("", said)) - FRAMING
     if not _CHAT.search(said) or len(left) > 1 or left & context.in_facts:
         return False
-    stated = {
-        word.stem for claim in claims if claim.nature == "statement" for word in claim.telling
-    }
-    return len(stated & context.in_facts) < 2 and not any(claim.quantities for claim in claims)
+    has_numbers = any(claim.quantities for claim in claims)
+    return len(_stated(claims) & context.in_facts) < 2 and not has_numbers
 
 
 def material_of(context: Context) -> list[Passage]:
     """The passages that state something an answer could rest on."""
     material = []
     for passages in context.by_message.values():
-        is_typed = passages[0].role == "user" and passages[-1].span[1] <= _OWN_WORDS
+        is_typed = passages[0].role == "user" and passages[-1].span[1] <= _TYPED
         is_typed = is_typed and not any(_BINDING.search(p.text) for p in edges(passages))
         facts = [
             passage
@@ -79,14 +72,13 @@ def material_of(context: Context) -> list[Passage]:
             and not (is_typed and _PERSONAL.search(passage.text))
         ]
         if len(facts) <= 4:
-            facts = [passage for passage in facts if not _says_nothing(passage)]
+            facts = [passage for passage in facts if not _reports_empty_retrieval(passage)]
         if passages[0].role in TOOL_ROLES or sum(len(passage.words) for passage in facts) >= 4:
             material += facts
     return material
 
 
-def _says_nothing(passage: Passage) -> bool:
-    """It reports an empty retrieval."""
+def _reports_empty_retrieval(passage: Passage) -> bool:
     if passage.field and _BOOKKEEPING.fullmatch(passage.reading):
         return True
     return len(passage.words) <= 12 and bool(_NOTHING_FOUND.search(after_label(passage.reading)))
@@ -94,53 +86,73 @@ def _says_nothing(passage: Passage) -> bool:
 
 def why_unbound(context: Context, material: list[Passage], claims: list[Claim]) -> str | None:
     """Why the answer need not keep to the material, or None if it must."""
-    is_fetched = any(
-        p.role in TOOL_ROLES and p.message > context.last_user_message for p in material
-    )
-    framing = [p for passages in context.by_message.values() for p in edges(passages)]
-    binders = {p.role for p in framing if _frames(p, context) and _BINDING.search(p.text)}
+    from_user = [passage for passage in material if passage.role == "user"]
     from_app = [passage for passage in material if passage.role != "user"]
-    if is_fetched or binders - {"user"} or (binders and len(from_app) < len(material)):
+    binders = {passage.role for passage in _framing(context) if _BINDING.search(passage.text)}
+    is_fetched = any(
+        p.role in TOOL_ROLES and p.message > context.last_user_message for p in from_app
+    )
+    if not from_app and any(_OPTIONS.search(s.text) for s in context.supplied):
+        return "the request is a multiple-choice question"
+    if is_fetched or binders - {"user"} or (binders and from_user):
         return None
     last = context.by_message.get(context.last_user_message, [])
     if sum(bool(_CODE.search(passage.text)) for passage in last) * 4 >= len(last) > 1:
         return "the request is about code"
-    if not from_app:
-        if any(_OWN_WORK.search(p.text) for p in edges(last) if _frames(p, context)):
-            return "the request is for the model's own ideas or judgement"
-        if _is_worked_problem(context, material, claims):
-            return "the request is a problem to work out, which `arithmetic` and `reasoning` check"
-    held = {stem for passage in material for stem in passage.stems}
-    asked = {stem for passage in context.question for stem in passage.stems} - FRAMING
-    said = {w.stem for claim in claims if claim.nature == "statement" for w in claim.telling}
-    drawn = len(said & held) / (len(said) or 1)
-    on_topic = len(asked & held) / (len(asked) or 1)
-    is_document = len(held) >= 80 and not from_app
-    if (
-        drawn >= (0.2 if binders else 0.5)
-        or (on_topic >= 0.5 and drawn >= 0.2)
-        or (is_document and drawn >= 0.25)
-    ):
+    if from_app and _draws_on(context, from_app, claims, 0.2 if binders else 0.5):
         return None
-    if (binders or not said) and on_topic >= 0.3:
+    if any(_OWN_WORK.search(passage.text) for passage in _framing(context) & {*last}):
+        return "the request is for the model's own ideas or judgement"
+    if from_user and _is_worked_problem(context, from_user, claims):
+        return "the request is a problem to work out, which `arithmetic` and `reasoning` check"
+    has_question = not context.requests.isdisjoint(last)
+    is_document = len({stem for passage in from_user for stem in passage.stems}) >= _DOCUMENT
+    is_supplied = from_user and (has_question or from_user[-1].span[1] > _REMARK)
+    if is_supplied and _draws_on(context, from_user, claims, 0.25 if is_document else 0.5):
         return None
     return "neither the question nor the answer draws on what the prompt supplies"
 
 
-def _frames(passage: Passage, context: Context) -> bool:
-    """It is a request, or a short line that opens or closes a message, such as a label."""
-    own = context.by_message[passage.message]
-    is_outermost = passage in (own[0], own[-1])
-    is_labelled = after_label(passage.text) != passage.text
-    return passage in context.requests or is_labelled or is_outermost
+def _framing(context: Context) -> set[Passage]:
+    """The requests, and the labels and lines that open or close a message."""
+    return context.requests | {
+        passage
+        for own in context.by_message.values()
+        for passage in edges(own)
+        if passage in (own[0], own[-1]) or after_label(passage.text) != passage.text
+    }
+
+
+def _stated(claims: list[Claim]) -> set[str]:
+    return {word.stem for claim in claims if claim.nature == "statement" for word in claim.telling}
+
+
+def _draws_on(
+    context: Context, material: list[Passage], claims: list[Claim], enough: float
+) -> bool:
+    """The answer takes `enough` of its words from it, or some while the question is about it."""
+    held = {stem for passage in material for stem in passage.stems}
+    asked = {stem for passage in context.question for stem in passage.stems} - FRAMING
+    said = _stated(claims)
+    drawn = len(said & held) / (len(said) or 1)
+    on_topic = len(asked & held) / (len(asked) or 1)
+    if len(material) == 1 and material[0].role == "user" and asked and not on_topic:
+        return False  # A remark that leads up to a question about something else.
+    return drawn >= enough or (on_topic >= 0.5 and drawn >= 0.2) or (on_topic >= 0.3 and not said)
 
 
 def _is_worked_problem(context: Context, material: list[Passage], claims: list[Claim]) -> bool:
+    if material[-1].span[1] > 2 * _TYPED:
+        return False
     if any(CALCULATION.search(claim.text) for claim in claims):
         return True
-    if material[-1].span[1] > 2 * _OWN_WORDS:
-        return False
     asked = " ".join(passage.text for passage in context.question)
-    numbers = sum(q.dimension != "date" for p in context.all for q in p.quantities)
-    is_sum = numbers >= 3 or (numbers == 2 and COMPUTED.search(asked))
+    own = context.by_message[material[-1].message]
+    numbers = sum(q.dimension != "date" for passage in own for q in passage.quantities)
+    # A word problem runs on into its question, where a document stands apart from it.
+    runs_on = (
+        "\n" not in context.supplied[-1].text.strip()
+        and own[0].message == context.last_user_message
+    )
+    is_sum = (numbers >= 3 and runs_on) or (numbers >= 2 and _COMPUTED.search(asked))
     return bool(is_sum and _QUANTITATIVE.search(asked))

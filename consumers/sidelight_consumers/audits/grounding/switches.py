@@ -53,13 +53,15 @@ def switches_of(context: Context) -> list[Switch]:
     # A word that opens several keys is a prefix, and no part of what they name.
     distinct = {tuple(keys[-1]) for keys, _, _ in found if len(keys[-1]) > 1}
     prefixes = {stem for stem, n in Counter(key[0] for key in distinct).items() if n > 1}
+    all_switches = {passage for _, _, passage in found}
     switches = []
     for keys, state, passage in found[-_MOST_SWITCHES:]:
         own = keys[-1][1:] if len(keys[-1]) > 1 and keys[-1][0] in prefixes else keys[-1]
         if named := tuple(stem for stem in own if stem not in _FILLERS) or tuple(own):
             is_noun = len(named) == 1 and meaning_of(named[0]).word_class in ("t", "n")
             group = frozenset(keys[0] if len(keys) > 1 and is_noun else ())
-            group = frozenset() if group & _CONTAINERS else group
+            if group & _CONTAINERS or not all_switches.issuperset(context.beside(passage)):
+                group = frozenset()
             switches.append(Switch(named, group, state, passage))
     return switches
 
@@ -106,7 +108,7 @@ def _mention(claim: Claim, switch: Switch) -> tuple[Word, Word] | None:
             return word, word
         if word.stem != switch.stems[0]:
             continue
-        run = claim.words[at : at + len(switch.stems) + 1]
+        run = claim.words[at : at + len(switch.stems) + 2]
         found = [other for other in run if other.stem in switch.stems]
         if len({other.stem for other in found}) < len(set(switch.stems)):
             continue
@@ -132,7 +134,7 @@ def _is_denied(claim: Claim, first: Word, last: Word) -> bool:
     own = [word for word in claim.words if claim.clause_at(word.start) == clause]
     before, after = claim.text[own[0].start : first.start], claim.text[last.end : own[-1].end]
     if _LACKS.search(before) or any(
-        own[0].start <= m.start() < first.start for m in claim.negations
+        own[0].start <= m.start() < last.start for m in claim.negations
     ):
         return True
     return bool(

@@ -21,6 +21,7 @@ _NOT_CHECKED = {
     "refusal": "it declines, or says that the context is silent",
     "other": "it is a calculation, a label or cut short",
 }
+_TRANSLATED = "the answer is in another language than the context"
 _NO_CONTEXT = "context is required for this app, and the request has none"
 
 
@@ -35,18 +36,18 @@ def verdict_of(answer: str, found: Examination, scored: list[Scored], threshold:
     declines = any(claim.nature == "refusal" for claim in found.claims)
     if not scored and not declines:
         if found.translated:
-            return Verdict.skipped(
-                "the answer is in another language than the context, and has no numbers or names to check"
-            )
+            return Verdict.skipped(f"{_TRANSLATED}, and has no numbers or names to check")
         return Verdict.skipped("the answer makes no claim that can be checked")
     counted = scored
     if found.unseen:
         counted = [s for s in scored if s.score < _SUSPECT or _is_contradicted(s)]
     score = Model.of_answer(each.score for each in counted)
-    if found.unseen and not any(each.score >= threshold for each in counted):
-        if Model.of_answer(each.score for each in scored) >= threshold:
-            return Verdict.skipped(f"{found.unseen}, so the claims may rest on that")
     is_flagged = score >= threshold
+    if found.unseen:
+        counted = [each for each in counted if _is_contradicted(each)]
+        is_doubtful = Model.of_answer(each.score for each in scored) >= threshold
+        if is_doubtful and not (is_flagged and counted):
+            return Verdict.skipped(f"{found.unseen}, so the claims may rest on that")
     worst = max((each.score for each in counted), default=0.0)
     faults = [s for s in counted if is_flagged and s.score >= min(_SUSPECT, worst)]
     faults.sort(key=lambda each: -each.score)
@@ -153,9 +154,7 @@ def _reason(found: Examination, checked: int, kinds: list[str]) -> str:
         f"{checked} claim{'s' * (checked != 1)} checked: {', '.join(counts) or 'no fault found'}"
     ]
     if found.translated:
-        parts.append(
-            "the answer is in another language than the context, so only numbers and names were checked"
-        )
+        parts.append(f"{_TRANSLATED}, so only numbers and names were checked")
     if found.unseen:
         parts.append(f"{found.unseen}, so only contradictions count")
     if found.too_long:
