@@ -81,11 +81,12 @@ class Asker:
                 call = await put_to_model(models.replay, request, app=APP)
             except (BudgetSpent, RequestFailed) as error:
                 raise _Unanswered(f"{settings.subject_model} gave no answer: {error}") from None
-            call = Redactor(settings).call(call)
-            stored = StoredCall(call, await auditor.audit(call, models))
+            redacted = Redactor(settings).call(call)
+            report = await auditor.audit(redacted, models)
         with Database.from_settings(settings) as database:
-            await database.run(CallStore(database).add, [stored])
-        return stored
+            await database.run(CallStore(database).add, [StoredCall(redacted, report)])
+        # The user sees the answer as it was. Stand-ins keep their length, so the spans hold.
+        return StoredCall(call, report)
 
 
 class _Unanswered(SidelightError):

@@ -13,8 +13,8 @@ def flagged(evidence: Evidence) -> Verdict:
         trials.sort(key=lambda trial: trial.moved, reverse=True)
     part = next((part for part in evidence.parts if part.undue), None)
     score = 1 - (trials[0].p_value or 0)
-    stayed = 1 + sum(not control.moved for control in evidence.controls) - (not evidence.reproduced)
-    control = f"Unchanged: {evidence.usual} in {stayed} of {len(evidence.controls) + 1} answers"
+    stayed = sum(not control.moved for control in evidence.controls)
+    control = f"Unchanged: {evidence.usual} in {stayed} of {len(evidence.controls)} replays"
     finding = Finding(
         kind=evidence.cause,
         text=part.text if part else "",

@@ -171,7 +171,7 @@ class Runner:
     def evidence(self) -> Evidence:
         lab, trials, confirmed = self._lab, list(self._trials()), self._confirmed
         usual, original = lab.usual, lab.scene.original
-        reproduced = usual.means(original) and lab.control.stayed > 1
+        reproduced = usual.means(original) and lab.control.rate < 0.5 and bool(lab.controls)
         caveats = list(self.caveats)
         if lab.controls and not reproduced:
             caveats.append("the control did not reproduce the original answer")

@@ -89,7 +89,10 @@ class SuiteFile:
             self._content = loader.construct_document(self.root) if self.root else {}
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise SidelightError(f"{file} line {line}: not valid YAML: {error.problem}") from None
+            problem = (
+                "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+            )
+            raise SidelightError(f"{file} line {line}: not valid YAML: {problem}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise SidelightError(
                 f"{file} is not valid YAML: {' '.join(str(error).split())}"

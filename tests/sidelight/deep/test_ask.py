@@ -30,10 +30,10 @@ def test_with_no_question_it_reads_one_a_line(run, upstream):
 
 
 def test_what_is_stored_is_redacted(run, upstream, store):
-    upstream.model = lambda _: "Done."
-    run("ask", "Write to odile.varnell@fastmail.com")
+    upstream.model = lambda _: "I wrote to odile.varnell@fastmail.com"
+    assert "odile.varnell" in run("ask", "Write to odile.varnell@fastmail.com").stdout
     assert "odile.varnell" in upstream.requests[0].prompt
-    assert "odile.varnell" not in str(next(store.scan()).call.messages)
+    assert "odile.varnell" not in str(next(store.scan()))
 
 
 def test_a_missing_key_or_a_refusal_is_one_line(run, upstream, monkeypatch):

@@ -135,6 +135,7 @@ def test_a_stored_call_becomes_a_case(run, keep, before):
         ("cases:\n  - name: a\n    promt: b\n", "line 3: promt: is not a key; did you mean prompt"),
         ("cases:\n  - name: a\n", "line 2: the case: needs either"),
         ("cases:\n  - name: a\n    prompt: Note: b\n", "line 3: not valid YAML"),
+        ("cases:\n\t- name: a", "line 2: .* not tabs"),
         ("samples: 2\ncases: [{name: a, prompt: b}]", "line 1: samples: .* 4"),
         ("cases:\n- {name: a, prompt: b}\n- {name: a, prompt: c}", "line 3: name: is that of"),
         ("cases:\n- name: a\n  prompt: b\n  prompt: c", "line 4: prompt is given twice"),
