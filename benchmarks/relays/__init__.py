@@ -1,0 +1,1 @@
+"""The parts of `compare_relays`: an upstream, the relays to compare, and the loads."""
