@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sidelight_consumers.audits.grounding.doubts import Comparison
 from sidelight_consumers.audits.grounding.features import Features
+from sidelight_consumers.text.passages import Passage
 from sidelight_core.errors import MissingExtra, SidelightError
 
 Pair = tuple[str, str]
@@ -48,7 +49,8 @@ def with_reading(features: Features, reading: Reading) -> Features:
 def _pair_of(comparison: Comparison) -> Pair:
     """The few passages that between them hold the most of the claim's words, in their order."""
     left = set(comparison.claim.stems)
-    chosen, room = [], _PREMISE_CHARS
+    chosen: list[Passage] = []
+    room = _PREMISE_CHARS
     candidates = list(comparison.closest)
     while candidates and len(chosen) < 3:
         best = max(candidates, key=lambda passage: len(left & passage.stems))

@@ -24,7 +24,8 @@ _JUDGEMENTS = stems("judgements")
 _REFUSAL, _COURTESY, _POINTER = cue("refusal"), cue("courtesy"), cue("pointer")
 _CITATION = re.compile(r"\[\^?[\w ,.#:-]{0,20}\d\]|【[^】]{1,40}】|`[^`\n]{1,200}`|\\[nrt\"]")
 _TURN = re.compile(
-    r"[,;] (?:but|because|however|though|although|pero|mais|aber)\b,? ", re.IGNORECASE
+    r"[,;] (?:but|because|as(?= the| it)|however|though|although|pero|mais|aber)\b,? ",
+    re.IGNORECASE,
 )
 _CODE_BLOCK = re.compile(r"```(?P<kind>\w*+)(?P<body>.*?)(?:```|\Z)", re.DOTALL)
 _QUOTATION = re.compile(r'["“][^"“”]*["”]')

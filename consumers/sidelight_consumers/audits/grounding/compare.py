@@ -15,8 +15,10 @@ from sidelight_consumers.text.quantities import Quantity
 _CLOSEST = 6
 
 
-def compare(claims: list[Claim], context: Context, translated: bool) -> list[Comparison]:
-    """With `translated`, the answer is in another language, and its wording is not compared."""
+def compare(
+    claims: list[Claim], context: Context, translated: bool, by_wording: bool
+) -> list[Comparison]:
+    """With `translated`, the answer is in another language, where names may differ too."""
     schedule, switches = schedule_of(context), switches_of(context)
     asked = {stem for passage in context.question for stem in passage.stems} & context.in_facts
     accepted: list[Quantity] = []
@@ -32,7 +34,7 @@ def compare(claims: list[Claim], context: Context, translated: bool) -> list[Com
             claim.topic = asked
         closest = context.evidence_for(claim.stems | claim.topic, _CLOSEST)
         comparison = Comparison(claim, context, closest)
-        comparison.by_wording = claim.nature == "statement" and not translated
+        comparison.by_wording = by_wording and claim.nature == "statement"
         check_hours(comparison, schedule)
         if comparison.by_wording or claim.text.endswith(("true", "false")):
             check_switches(comparison, switches)

@@ -13,7 +13,6 @@ from sidelight_consumers.audits.grounding.phrasing import Phrasing
 from sidelight_consumers.text.context import TOOL_ROLES, supplied_texts
 from sidelight_consumers.text.passages import Passage, Passages
 from sidelight_consumers.text.quantities import Quantity
-from sidelight_consumers.text.words import language_of
 from sidelight_core.records import Call
 
 Stated = tuple[Quantity, Passage]
@@ -65,14 +64,6 @@ class Context(Passages):
         return asked or (own if own and own[-1].span[1] <= _SHORT_MESSAGE else [])
 
     @cached_property
-    def language(self) -> str | None:
-        step = len(self.all) // 60 + 1
-        facts = (p for p in self.all[::step] if p not in self.requests)
-        return language_of(
-            " ".join(p.reading.partition(": ")[2] if p.field else p.text for p in facts)
-        )
-
-    @cached_property
     def folded(self) -> str:
         return "\n".join(supplied.text for supplied in self.supplied).lower()
 
@@ -92,7 +83,7 @@ class Context(Passages):
         """Stems that stand with a capital inside a sentence, and never without one."""
         upper, lower = set(), set()
         for passage in self.all:
-            for word in passage.words:
+            for word in passage.words if passage.language != "de" else ():
                 if word.text[0].islower():
                     lower.add(word.stem)
                 elif (
@@ -101,7 +92,7 @@ class Context(Passages):
                     and passage.reading[word.start - 2] not in ':"'
                 ):
                     upper.add(word.stem)
-        return upper - lower if self.language != "de" else set()
+        return upper - lower
 
     @cached_property
     def numbers(self) -> dict[Fraction, list[Stated]]:
@@ -181,7 +172,7 @@ class Context(Passages):
         rare, common = sorted((one, other), key=lambda stem: len(self.holders[stem]))
         return any(common in self.all[at].stems for at in self.holders[rare][:200])
 
-    def evidence_for(self, stems: set[str], count: int) -> list[Passage]:
+    def evidence_for(self, stems: frozenset[str], count: int) -> list[Passage]:
         found = self.holding(stems, count + 3)
         return [passage for passage in found if passage not in self.requests][:count]
 

@@ -13,12 +13,13 @@ _MOST_OPERANDS = 10
 
 def follows_from(target: Quantity, known: list[Quantity]) -> bool:
     """With enough numbers anything can be made, so only the first few of `known` are used."""
-    distinct = {(q.value, q.dimension): q for q in reversed(known) if q.kind != "code"}
-    operands = [*reversed(distinct.values())]
-    operands = sorted(operands, key=known.index)[:_MOST_OPERANDS]
+    distinct = {(q.value, q.dimension): q for q in known if q.kind != "code"}
+    operands = [*distinct.values()][:_MOST_OPERANDS]
     stated = _day(target) if target.kind == "date" else float(target.value)
     # A result that ends in zeros is not taken to be rounded unless the text says so.
-    step = float(target.step if target.bound or target.value >= 10**5 else min(target.step, 1))
+    step = (
+        float(target.step) if target.bound or target.value >= 10**5 else min(float(target.step), 1)
+    )
     slack = min(step / 2, abs(stated) * 0.03) + 1e-9
     return any(abs(abs(result) - abs(stated)) <= slack for result in _results(target, operands))
 

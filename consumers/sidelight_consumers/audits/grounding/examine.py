@@ -8,7 +8,7 @@ from sidelight_consumers.audits.grounding.compare import compare
 from sidelight_consumers.audits.grounding.context import Context
 from sidelight_consumers.audits.grounding.doubts import Comparison
 from sidelight_consumers.audits.grounding.features import Features, describe
-from sidelight_consumers.audits.grounding.lexicon import meaning_of
+from sidelight_consumers.audits.grounding.languages import WORDING_LANGUAGES, languages_of
 from sidelight_consumers.audits.grounding.scope import (
     free_task,
     is_small_talk,
@@ -16,7 +16,6 @@ from sidelight_consumers.audits.grounding.scope import (
     why_unbound,
 )
 from sidelight_consumers.text.context import has_attachments
-from sidelight_consumers.text.words import content_stems, language_of
 from sidelight_core.records import Call
 
 MOST_CLAIMS = 200
@@ -33,7 +32,8 @@ class Examination:
     """Context is required, and there is none."""
     unseen: str | None = None
     """Why some of the context is out of sight, so that nothing can be called unsupported."""
-    translated: bool = False
+    unread: str | None = None
+    """Why only numbers and names were checked."""
     too_long: bool = False
 
 
@@ -54,7 +54,7 @@ def examine(call: Call, required: bool = False) -> Examination:
     material = material_of(context)
     if not material and (found.unseen or not required):
         return Examination(found.unseen or "the request supplies no context to check against")
-    language = _language(answer, context)
+    language, of_context = languages_of(answer, context)
     claims = list(islice(claims_of(answer, language, call.ends_early), MOST_CLAIMS + 1))
     found.claims, found.too_long = claims[:MOST_CLAIMS], len(claims) > MOST_CLAIMS
     if is_small_talk(context, found.claims):
@@ -62,19 +62,11 @@ def examine(call: Call, required: bool = False) -> Examination:
     if not required and (reason := why_unbound(context, material, found.claims)):
         return Examination(reason)
     found.no_context = not material
-    found.translated = bool(material) and language != (context.language or language)
-    found.comparisons = compare(found.claims, context, found.translated)
+    translated = bool(material) and language != of_context
+    if translated:
+        found.unread = "the answer is in another language than the context"
+    elif material and language not in WORDING_LANGUAGES:
+        found.unread = "wording cannot be compared in the answer's language"
+    found.comparisons = compare(found.claims, context, translated, by_wording=not found.unread)
     found.features = describe(found.comparisons)
     return found
-
-
-def _language(answer: str, context: Context) -> str:
-    """A short answer has few function words to tell by, so its other words count too."""
-    language = language_of(answer, context.language) or "en"
-    own = [stem for stem in content_stems(answer[:300]) - context.holders.keys() if stem.isalpha()]
-    english = sum(meaning_of(stem).commonness > 1 for stem in own)
-    if language != "en" and answer.isascii() and english >= max(2, 0.7 * len(own)):
-        return "en"
-    if language == "en" and len(own) >= 2 and english <= 0.2 * len(own):
-        return language_of(answer) or language
-    return language

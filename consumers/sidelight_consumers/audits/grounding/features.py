@@ -65,6 +65,8 @@ def novelty(comparison: Comparison) -> dict[Word, float]:
     def of(word: Word) -> float:
         if word.stem in context.holders or word.start in comparison.settled:
             return 0.0
+        if comparison.claim.language == "zh":
+            return 0.6  # Many pairs of characters only straddle two words.
         meaning, similar = meaning_of(word.stem), context.by_root.get(word.stem[:4], ())[:50]
         if meaning.senses & senses or any(share_root(word.stem, stem) for stem in similar):
             return 0.2

@@ -39,8 +39,9 @@ def schedule_of(context: Context) -> Schedule:
     positions = sorted({at for stem in _DAY_STEMS for at in context.holders.get(stem, ())})
     for passage in (context.all[at] for at in positions[:_MOST_PASSAGES]):
         for days, hours, _ in _statements(passage.reading, passage.quantities):
-            for day in days if hours else ():
-                schedule[day].append((hours, passage))
+            if hours:
+                for day in days:
+                    schedule[day].append((hours, passage))
     return dict(schedule)
 
 

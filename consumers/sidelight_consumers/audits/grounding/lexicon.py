@@ -95,7 +95,8 @@ def _wordnet() -> dict[str, str]:
 
 @cache
 def _own_lists() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    senses, opposites = defaultdict(list), defaultdict(list)
+    senses: dict[str, list[str]] = defaultdict(list)
+    opposites: dict[str, list[str]] = defaultdict(list)
     for number, entry in enumerate(VOCABULARY["meanings"]["sets"]):
         sides = entry.split("/")
         names = [f"+{number}.{side}" for side in range(len(sides))]

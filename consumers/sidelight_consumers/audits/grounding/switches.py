@@ -42,13 +42,15 @@ def switches_of(context: Context) -> list[Switch]:
     for passage in context.all:
         line = _LINE.fullmatch(passage.reading) if len(passage.reading) < 100 else None
         value = line["value"].lower() if line else ""
+        if value == "none" and not (passage.field and passage.text.endswith("None")):
+            value = "no"  # Only Python's own None is a null.
         if line and (value in _VALUES or value in _UNKNOWN):
             path = passage.field.path if passage.field else (line["key"],)
             keys = [
                 [w.stem for w in words(key_in_words(key)) if w.content or w.stem == "out"]
                 for key in path[-2:]
             ]
-            if keys:
+            if keys and keys[-1] != ["error"]:
                 found.append((keys, _VALUES.get(value), passage))
     # A word that opens several keys is a prefix, and no part of what they name.
     distinct = {tuple(keys[-1]) for keys, _, _ in found if len(keys[-1]) > 1}

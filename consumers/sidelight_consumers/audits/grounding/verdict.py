@@ -16,12 +16,11 @@ _SUSPECT = 0.25
 _FIRM = 0.55
 _WEAK_SIGNS = ("word_replaced", "word_added")
 _NOT_CHECKED = {
-    "statement": "it is in another language than the context, and has no number or name",
+    "statement": "its wording cannot be compared, and it has no number or name",
     "aside": "it is a courtesy, question or heading",
     "refusal": "it declines, or says that the context is silent",
     "other": "it is a calculation, a label or cut short",
 }
-_TRANSLATED = "the answer is in another language than the context"
 _NO_CONTEXT = "context is required for this app, and the request has none"
 
 
@@ -35,8 +34,8 @@ class Scored(NamedTuple):
 def verdict_of(answer: str, found: Examination, scored: list[Scored], threshold: float) -> Verdict:
     declines = any(claim.nature == "refusal" for claim in found.claims)
     if not scored and not declines:
-        if found.translated:
-            return Verdict.skipped(f"{_TRANSLATED}, and has no numbers or names to check")
+        if found.unread:
+            return Verdict.skipped(f"{found.unread}, and it has no numbers or names to check")
         return Verdict.skipped("the answer makes no claim that can be checked")
     counted = scored
     if found.unseen:
@@ -153,8 +152,8 @@ def _reason(found: Examination, checked: int, kinds: list[str]) -> str:
     parts = [
         f"{checked} claim{'s' * (checked != 1)} checked: {', '.join(counts) or 'no fault found'}"
     ]
-    if found.translated:
-        parts.append(f"{_TRANSLATED}, so only numbers and names were checked")
+    if found.unread:
+        parts.append(f"{found.unread}, so only numbers and names were checked")
     if found.unseen:
         parts.append(f"{found.unseen}, so only contradictions count")
     if found.too_long:
