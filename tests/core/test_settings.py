@@ -51,6 +51,7 @@ def test_per_app_values(given):
         ("CONTEXT", "shop=maybe", "'auto', 'required' or 'none'"),
         ("UPSTREAM_URL", "localhost:8000", "http://"),
         ("UPSTREAM_URL", "http://me:hunter2@127.0.0.1/v1", "no user name"),
+        ("DATABASE_URL", "postgresql://me:p@hunter2@127.0.0.1/db", "as %40"),
         ("KAFKA_BOOTSTRAP", "kafka", "host:port"),
         ("KAFKA_CA_FILE", "absent.pem", "file"),
     ],

@@ -19,6 +19,15 @@ class StoreSettings(BaseModel):
         30, gt=0, allow_inf_nan=False, description="Stored calls are deleted after this long."
     )
 
+    @field_validator("database_url")
+    @classmethod
+    def _one_at_sign(cls, url: SecretStr | None) -> SecretStr | None:
+        # Otherwise the end of the password would be read, and printed, as the host.
+        text = url.get_secret_value() if url else ""
+        if text.startswith("postgres") and text.count("@") > 1:
+            raise ValueError("write @ in a user name or password as %40")
+        return url
+
     @field_validator("data_dir")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
