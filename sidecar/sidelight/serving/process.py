@@ -16,6 +16,7 @@ import uvloop
 
 from sidelight.serving.ports import listen, serving, url_of
 from sidelight.serving.probes import AdminPort, App
+from sidelight_core.broker.base import Broker
 from sidelight_core.broker.connect import broker_location, open_broker
 from sidelight_core.errors import SidelightError
 from sidelight_core.runtime import Runtime
@@ -47,7 +48,9 @@ class Running:
 
 
 @asynccontextmanager
-async def start(settings: Settings, roles: Collection[Role]) -> AsyncIterator[Running]:
+async def start(
+    settings: Settings, roles: Collection[Role], broker: Broker | None = None
+) -> AsyncIterator[Running]:
     """Start the roles. Leaving drains open calls, then flushes, each within its deadline."""
     async with AsyncExitStack() as stack:
         relay_socket = None
@@ -56,7 +59,7 @@ async def start(settings: Settings, roles: Collection[Role]) -> AsyncIterator[Ru
         admin_socket = stack.enter_context(
             listen(settings.admin_host, settings.admin_port, "admin-port")
         )
-        runtime = _runtime(settings, stack)
+        runtime = _runtime(settings, broker or open_broker(settings), stack)
         database = _database(settings, stack) if "consumer" in roles else None
         admin = AdminPort(runtime.metrics, _web(settings, database) if database else None)
         await stack.enter_async_context(serving(_admin_config(admin), admin_socket))
@@ -119,7 +122,7 @@ def print_facts(process: Running) -> None:
     print("Sidelight is ready.", *lines, sep="\n", flush=True)
 
 
-def _runtime(settings: Settings, stack: AsyncExitStack) -> Runtime:
+def _runtime(settings: Settings, broker: Broker, stack: AsyncExitStack) -> Runtime:
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -128,7 +131,6 @@ def _runtime(settings: Settings, stack: AsyncExitStack) -> Runtime:
         ) from None
     tracing = Tracing()
     stack.callback(tracing.close)
-    broker = open_broker(settings)
     stack.push_async_callback(broker.close)
     return Runtime(settings, broker, Metrics(settings.label_limit), tracing)
 

@@ -35,7 +35,7 @@ class Tracing:
             resource = resource.merge(Resource({"service.name": "sidelight"}))
         self._spans = TracerProvider(resource=resource, shutdown_on_exit=False)
         self._logs = LoggerProvider(resource=resource, shutdown_on_exit=False)
-        span_exporter, log_exporter = exporter or _exporter("TRACES"), _exporter("LOGS")
+        span_exporter, log_exporter = exporter or exporter_for("TRACES"), exporter_for("LOGS")
         if span_exporter:
             self._spans.add_span_processor(BatchSpanProcessor(span_exporter))
         if log_exporter:
@@ -79,7 +79,8 @@ def otlp_option(signal: str, name: str) -> str | None:
     return os.environ.get(f"{prefix}_{signal}_{name}") or os.environ.get(f"{prefix}_{name}")
 
 
-def _exporter(signal: str) -> Any:
+def exporter_for(signal: str) -> Any:
+    """The exporter of `TRACES` or `LOGS`, or None."""
     variable = f"OTEL_{signal}_EXPORTER"
     # Unlike the SDK's default, nothing is sent until the user names an endpoint or an exporter.
     kind = os.environ.get(variable) or ("otlp" if otlp_option(signal, "ENDPOINT") else "none")
