@@ -61,7 +61,7 @@ def digest(call: Call, report: Report) -> dict[str, Any]:
     found = faults(report)
     question, answer = _question(call), _answer(call)
     summary = Summary(
-        question=_shortened(question),
+        question=_ends(question, _SHOWN),
         answer=_shortened(answer),
         findings={
             a.signal: _headline(call, a, finding) for a, finding in reversed(found) if a.signal
@@ -69,7 +69,7 @@ def digest(call: Call, report: Report) -> dict[str, Any]:
     )
     quoted = "\n".join(f"{f.text[:_SHOWN]}\n{(f.evidence or '')[:_SHOWN]}" for _, f in found[:5])
     searched = (
-        question[-_SEARCHED_QUESTION:],
+        _ends(question, _SEARCHED_QUESTION),
         answer[:_SEARCHED_ANSWER],
         quoted[:_SEARCHED_FINDINGS],
     )
@@ -156,6 +156,12 @@ def _around(text: str, span: Span) -> tuple[str, str]:
         f"…{before[:-1]}" if start > _AROUND and not earlier else before[:-1],
         f"{after[1:]}…" if end + _AROUND < len(text) and not later else after[1:],
     )
+
+
+def _ends(text: str, length: int) -> str:
+    """A long message has its question before the passages or after them."""
+    half = length // 2
+    return text if len(text) <= length else f"{text[:half]} … {text[-half:]}"
 
 
 def _shortened(text: str) -> str:

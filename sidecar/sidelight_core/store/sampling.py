@@ -99,13 +99,14 @@ def _draw(connection: Connection, periods: Sequence[Row[Any]]) -> str | None:
         .where(calls.c.app == minute.app, calls.c.model == minute.model, *_COUNTED)
         .where(calls.c.started_at >= minute.start, calls.c.started_at < minute.start + MINUTE)
     )
-    return connection.scalar(query.offset(random.randrange(minute.counted)).limit(1))
+    call_id: str | None = connection.scalar(query.offset(random.randrange(minute.counted)).limit(1))
+    return call_id
 
 
 def _periods(
     connection: Connection, width: int, *conditions: ColumnElement[bool]
 ) -> Sequence[Row[Any]]:
-    query = select(tallies.c.start, tallies.c.app, tallies.c.model, tallies.c.counted)
+    query = select(*tallies.c["start", "app", "model", "counted"])
     return connection.execute(
         query.where(tallies.c.width == width, tallies.c.counted > 0, *conditions)
     ).all()

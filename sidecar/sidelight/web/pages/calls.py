@@ -29,7 +29,8 @@ class Group:
 async def show_calls(request: Request, site: CurrentSite) -> Response:
     stored, database = await site.models(), site.database
     asked, dropped = without_other(read_query(request, CallsQuery), stored)
-    if (pasted := asked.q.strip()) and await database.run(CallStore(database).get, pasted):
+    pasted = asked.q.strip()
+    if await database.run(CallStore(database).get_many, [pasted]):
         return go_to(call_link(pasted))
     page = await database.run(
         list_calls, database, asked, asked.ordered_by, asked.limit, asked.cursor
@@ -57,4 +58,6 @@ async def _grouped(
         members[call.row._mapping[f"{by}_id"] or None].append(call)
     keys = [key for key in members if key]
     sizes = await site.database.run(group_sizes, site.database, by, keys, LARGEST_GROUP)
-    return [Group(key, sizes.get(key, 0), members[key]) for key in (*keys, None) if key in members]
+    return [
+        Group(key, sizes.get(key or "", 0), members[key]) for key in (*keys, None) if key in members
+    ]

@@ -1,0 +1,153 @@
+"""The pages in real Chromium."""
+
+import time
+from contextlib import ExitStack
+from urllib.parse import quote
+
+import pytest
+from starlette.responses import HTMLResponse
+
+import sidelight
+from sidelight.web.app import create_web_app
+from sidelight_core.records import Choice, ToolCall
+from sidelight_core.reports import Source
+from sidelight_core.settings import Settings
+from sidelight_core.store import browsing
+from sidelight_core.store.labels import labels_of
+from tests.sidelight.web.examples import entry, fault, judged, listed, sqlite_only, verdict
+from tests.support.browser import chromium, served, watched_page
+from tests.support.calls import WRONG, tower_messages
+
+pytestmark = sqlite_only
+
+PAGES = ("/", "/calls?group=conversation", "/changes?since=1h", "/review", "/delete")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser, viewport={"width": 1280, "height": 720}) as opened:
+        yield opened
+
+
+@pytest.fixture
+def serve(database):
+    with ExitStack() as stack:
+        yield lambda app=None, **settings: stack.enter_context(
+            served(app or create_web_app(Settings(**settings), database))
+        )
+
+
+def press(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def test_from_an_alert_one_click_shows_the_sentence_beside_its_passage(page, serve, add, database):
+    audits = sidelight.audit(tower_messages(), WRONG).audits
+    add(entry(*audits, id="c", app="shop & co", answer=WRONG), entry("passed", app="shop & co"))
+    site, since = serve(admin_token="open sesame"), int(time.time()) - 600
+    link = f"{site}/calls?app=shop+%26+co&signal=hallucination&status=flagged&since={since}"
+    page.goto(link)
+    page.get_by_label("Admin token").fill("open sesame")
+    press(page, "Enter")
+    assert page.url == link
+
+    page.goto(serve(HTMLResponse(f'<a href="{link}">The alert</a>')))
+    page.get_by_text("The alert").click()
+    page.locator(".call").click()
+    page.wait_for_url("**/calls/c?*")
+    said, source = (page.locator(f"#findings .{side} blockquote") for side in ("claim", "grounds"))
+    assert said.inner_text() == WRONG
+    assert source.locator("mark").inner_text() == "It is 330 metres tall."
+    left, right = said.bounding_box(), source.bounding_box()
+    assert left["x"] + left["width"] < right["x"]
+    assert abs(left["y"] - right["y"]) < 10
+    assert right["y"] + right["height"] < 720
+    assert page.locator("#conversation mark.flagged").inner_text() == "It is 330 metres tall."
+
+    for key, faulty in (("r", [True]), ("w", [False]), ("w", [])):
+        press(page, key)
+        assert [label.faulty for label in labels_of(database, "c")] == faulty
+
+
+def test_one_key_labels_a_dealt_call_and_deals_the_next(page, serve, add, database):
+    add(entry("flagged", id="a"), entry("passed", id="b"))
+    page.goto(f"{serve()}/review")
+    press(page, "f")
+    press(page, "s")
+    assert page.get_by_text("Nothing left to review").is_visible()
+    labels = [*labels_of(database, "a"), *labels_of(database, "b")]
+    assert {(each.faulty, each.pick_probability) for each in labels} == {(True, 0.5), (False, 0.5)}
+
+
+def test_a_search_goes_on_through_older_stretches_by_itself(page, serve, add, monkeypatch):
+    monkeypatch.setattr(browsing, "TEXT_STRETCH", 3)
+    add(*(entry(answer="needle" if n in (1, 9) else "hay", age=n) for n in range(14)))
+    site = serve()
+    page.goto(f"{site}/calls")
+    page.keyboard.press("/")
+    page.keyboard.type("needle")
+    press(page, "Enter")
+    page.locator("#more a[data-unfilled]").wait_for(state="detached")
+    assert page.url == f"{site}/calls?q=needle"
+    assert page.locator(".call").count() == 2
+    assert not page.get_by_text("No call matches").is_visible()
+
+
+def test_model_text_stays_text_and_every_page_fits_a_phone(page, serve, add):
+    markup = "\"'></title></textarea><img id=planted src=/planted><script>planted()</script>{{7*7}}"
+    text = markup + "W" * 300
+    at = Source(message=0, span=(0, 99))
+    found = fault(text, text=text, span=(0, 99), evidence=text, note=text, source=at)
+    tools = [ToolCall(name=text, arguments=text)]
+    fields = {
+        **dict.fromkeys(("app", "model", "prompt_version", "conversation_id"), text),
+        "answer": Choice(text=text, reasoning=text, refusal=text, tool_calls=tools),
+        "messages": [{"role": text, "content": text}, {"role": "user", "content": text * 9}],
+    }
+    results = verdict("flagged", findings=[found], reason=text), judged("flagged", model=text)
+    add(entry(*results, id=markup, **fields), *(entry(*results, **fields) for _ in range(12)))
+    add(*(entry("passed", age=7200) for _ in range(12)))
+    site = serve()
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in (*PAGES, f"/calls/{quote(markup, safe='')}", f"/calls?q={quote(markup)}"):
+        assert page.goto(site + path).ok
+        page.locator("[data-load]").wait_for(state="detached")
+        assert page.locator("#planted").count() == 0
+        assert "<img id=planted" in page.locator("main").text_content()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+    assert page.problems == []
+    assert all(url.startswith(site) and not url.endswith("/planted") for url in page.asked)
+
+
+def test_an_empty_store_says_what_to_do_in_light_and_dark(page, serve):
+    site = serve()
+    for path in PAGES[:-1]:
+        page.goto(site + path)
+        assert page.get_by_text("sidelight demo").is_visible()
+    backgrounds = set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2
+    assert page.problems == []
+
+
+def test_a_page_on_another_port_cannot_read_frame_or_post(page, serve, add, client):
+    add(entry("flagged", id="c"))
+    site = serve()
+    form = f'<form method="post" action="{site}/delete/call"><button name="call" value="c">Go'
+    page.goto(serve(HTMLResponse(f'<iframe src="{site}/calls/c"></iframe>{form}</button></form>')))
+    read = "url => fetch(url).then(reply => reply.text(), () => 'refused')"
+    assert page.evaluate(read, f"{site}/api/calls/c") == "refused"
+    assert "Eiffel" not in page.frames[1].content()
+    with page.expect_response(f"{site}/delete/call") as posted:
+        page.get_by_text("Go").click()
+    assert posted.value.status == 403
+    assert listed(client) == ["c"]

@@ -1,0 +1,83 @@
+import re
+
+import pytest
+from sqlalchemy import func, select
+from typer.testing import CliRunner
+
+from sidelight.cli import app as cli
+from sidelight_core.store import tables
+from tests.sidelight.web.examples import entry, fault, listed, sqlite_only, verdict
+
+DAY = 86_400
+
+
+@pytest.fixture
+def four_calls(add):
+    add(
+        entry(id="shop-new", app="shop", age=1),
+        entry(id="chat-new", app="chat", age=2),
+        entry(id="shop-old", app="shop", age=8 * DAY),
+        entry(id="chat-old", app="chat", age=9 * DAY),
+    )
+
+
+@pytest.mark.usefixtures("four_calls")
+def test_the_api_deletes_by_call_app_and_age_and_never_more_by_mistake(client):
+    for query in ("", "ap=shop&older_than=7d", "app=&older_than=7d", "older_than=7"):
+        assert client.delete(f"/api/calls?{query}").status_code == 400
+    assert client.delete("/api/calls/").status_code == 404
+    assert client.delete("/api/calls?app=shop&older_than=7d").json() == {"deleted": 1}
+    assert listed(client) == ["shop-new", "chat-new", "chat-old"]
+    assert client.delete("/api/calls?app=chat").json() == {"deleted": 2}
+    assert client.delete("/api/calls/shop-new").json() == {"deleted": 1}
+    assert client.get("/api/calls/shop-new").status_code == 404
+    assert "No calls yet" in client.get("/").text
+
+
+@sqlite_only
+@pytest.mark.usefixtures("four_calls")
+def test_the_page_counts_before_it_deletes(client):
+    asking = client.get("/delete/older?app=&older_than=7d").text
+    assert "Delete 2 calls?" in asking
+    assert len(listed(client)) == 4
+    form = dict(re.findall(r'type="hidden" name="(\w+)" value="(.*)"', asking))
+    done = client.post("/delete/older", data=form, follow_redirects=True)
+    assert "2 calls deleted" in done.text
+    assert listed(client) == ["shop-new", "chat-new"]
+
+
+def test_a_deleted_call_leaves_no_row_and_none_of_its_words(client, add, database, tmp_path):
+    word = "quokkaberry"
+    found = verdict("flagged", findings=[fault(text=word, evidence=word)])
+    add(entry(found, id="c", app=word, answer=word, messages=word * 9, conversation_id=word))
+    client.put("/api/labels/c", json={"signal": "hallucination", "faulty": True})
+
+    def on_disk():
+        return any(word.encode() in file.read_bytes() for file in tmp_path.glob("store.sqlite*"))
+
+    assert on_disk() == database.is_sqlite
+    client.post("/delete/call", data={"call": "c"})
+    assert not on_disk()
+    with database.reading() as connection:
+        for table in (tables.calls, tables.bodies, tables.digests, tables.tallies, tables.labels):
+            assert connection.scalar(select(func.count()).select_from(table)) == 0
+
+
+@sqlite_only
+@pytest.mark.usefixtures("four_calls")
+def test_the_command(client, database_url):
+    def delete(*arguments):
+        return CliRunner().invoke(cli, ["delete", *arguments, "--database-url", database_url])
+
+    for arguments, complaint in {
+        (): "give either",
+        ("shop-new", "--app", "shop"): "give either",
+        ("--app", "", "--older-than", "7d", "--yes"): "is empty",
+        ("--older-than", "7", "--yes"): "--older-than 7: give an age",
+        ("--app", "shop"): "would be deleted: 2; add --yes",
+    }.items():
+        assert complaint in str(delete(*arguments).exception)
+    assert delete("--app", "shop", "--older-than", "1w", "--yes").stdout == "Calls deleted: 1.\n"
+    partly = delete("chat-new", "unknown")
+    assert (partly.exit_code, partly.stderr) == (1, "No such call: unknown\n")
+    assert listed(client) == ["shop-new", "chat-old"]

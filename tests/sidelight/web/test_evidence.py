@@ -1,0 +1,60 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sidelight.web.evidence import Transcript
+from sidelight_core.records import Choice
+from sidelight_core.reports import Source
+from tests.sidelight.web.examples import entry, fault, judged, sqlite_only, verdict
+
+ANSWER = "Yes 🗼. The tower is 410 metres tall. It stands in Paris."
+PLACES = st.integers(-3, len(ANSWER) + 3)
+
+
+@settings(max_examples=60, deadline=None, database=None)
+@given(st.lists(st.tuples(PLACES, PLACES), max_size=6))
+def test_any_spans_leave_the_text_whole_and_mark_just_what_they_cover(spans):
+    findings = [fault(span=span, source=Source(message=span[0], span=span)) for span in spans]
+    pieces = Transcript(*entry(verdict("flagged", findings=findings), answer=ANSWER)).answer
+    assert "".join(piece.text for piece in pieces) == ANSWER
+    valid = [range(*span) for span in spans if 0 <= span[0] < span[1] <= len(ANSWER)]
+    marks = [piece.claim is not None for piece in pieces for _ in piece.text]
+    assert marks == [any(place in span for span in valid) for place in range(len(ANSWER))]
+    assert sum(len(piece.anchors) for piece in pieces) == len(valid)
+
+
+def test_a_fault_is_shown_once_in_its_sentence_beside_its_passage():
+    wrong = fault(span=(20, 30), source=Source(message=1, span=(8, 30)))
+    claims = [fault(span=(7, 36)), fault("supported", span=(37, 56))]
+    messages = [
+        {"role": "user", "content": "?"},
+        {"role": "tool", "content": "A\nIron. It is 330 metres tall.\nB"},
+    ]
+    result = verdict("flagged", findings=[wrong], claims=claims)
+    first, second = Transcript(*entry(result, answer=ANSWER, messages=messages)).claims
+    assert first.said == ("The tower is ", "410 metres", " tall.")
+    assert (first.source_role, first.source) == ("tool", ("Iron. ", "It is 330 metres tall.", ""))
+    assert (first.tone, second.tone) == ("flagged", "passed")
+
+
+@sqlite_only
+def test_the_page_keeps_opinion_apart_and_says_what_it_lacks(client_with, add):
+    opinion = judged("flagged", model="a-judge", findings=[fault("hallucinated", span=(20, 30))])
+    deep = verdict("failed", name="counterfactual", depth="deep", signal="shortcut")
+    answer = Choice(text=ANSWER, reasoning="I half remember it.", finish_reason="length")
+    odd = [{"role": 5, "content": [{"type": "image_url"}, 3], "tool_calls": [{"function": 1}]}, {}]
+    limits = {"redactions": {"email": 2}, "context_cut": True, "answer_cut": True}
+    add(entry("passed", opinion, deep, id="c", answer=answer, messages=odd, trace=7, **limits))
+    page = client_with(trace_url="https://traces.example/{trace_id}?a={b}").get("/calls/c").text
+    assert 'id="findings"' not in page
+    for expected in (
+        *('id="opinions"', "by a-judge", "local audits: passed", "I half remember it."),
+        *(
+            "2 × email",
+            "token limit",
+            "did not see all",
+            "shortened to fit",
+            "image url, not stored",
+        ),
+        *('class="explanation"', f'href="https://traces.example/{7:032x}?a={{b}}"'),
+    ):
+        assert expected in page
