@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Callable
 from typing import Self
 
 from uvicorn._types import ASGIReceiveCallable, ASGISendCallable, Scope
@@ -25,11 +26,15 @@ CANCEL_SECONDS = 0.25
 CAPTURE_SECONDS = 1.75
 FLUSH_SECONDS = 1.75
 
+NewRelay = Callable[[Route, Request, ASGIReceiveCallable, ASGISendCallable], Relay]
+
 
 class Proxy:
     """Enter it, then serve it with `relay_config`. It starts and stops without the broker."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, new_relay: NewRelay = Relay) -> None:
+        """The gate comes in as `new_relay`."""
+        self._new_relay = new_relay
         self._settings = runtime.settings
         self._metrics = runtime.metrics
         self._open: set[Relay] = set()
@@ -76,7 +81,7 @@ class Proxy:
             self._metrics.calls_refused.labels(refusal.code).inc()
             await refusal.send(send)
             return
-        call = Relay(self._route, request, receive, send)
+        call = self._new_relay(self._route, request, receive, send)
         self._open.add(call)
         self._activity.call_started(call.started_at)
         try:

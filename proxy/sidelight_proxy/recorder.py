@@ -163,6 +163,7 @@ def _exchange(call: Relay) -> Exchange:
             duration_seconds=call.duration_seconds,
         ),
         sampling=call.sampling,
+        gate=call.proof,
         secrets=request.secrets(),
     )
 

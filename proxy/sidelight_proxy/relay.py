@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import aiohttp
 from uvicorn._types import ASGIReceiveCallable, ASGISendCallable
@@ -73,6 +74,11 @@ class RequestBody:
 
 class Relay:
     """After `run`, its attributes tell what happened."""
+
+    proof: dict[str, Any] | None = None
+    """The gate's, if it came to a decision."""
+    _keeps_copies = False
+    """Even of a call that is not sampled."""
 
     def __init__(
         self, route: Route, request: Request, receive: ASGIReceiveCallable, send: ASGISendCallable
@@ -174,7 +180,7 @@ class Relay:
                 request.name_in(b"traceparent"),
                 request.name_in(b"x-sidelight-sample"),
             )
-        if self.sampling is None or body.copy.lost:
+        if (self.sampling is None and not self._keeps_copies) or body.copy.lost:
             body.copy.release()
         else:
             self.reply = Copy(self._route.allowance, self._route.capture_limit)

@@ -51,7 +51,7 @@ class Spans:
             return
         if call:
             span.update_name(f"{names.OPERATIONS[call.endpoint]} {call.model}")
-            tokens = call.token_counts
+            tokens, proof = call.token_counts, call.gate or {}
             attributes: dict[str, str | int | list[str] | None] = {
                 names.CALL_ID: call.id,
                 names.APP: call.app,
@@ -64,6 +64,8 @@ class Spans:
                 names.INPUT_TOKENS: tokens.get("input"),
                 names.OUTPUT_TOKENS: tokens.get("output"),
                 names.HTTP_STATUS: call.status_code,
+                names.GATE_DECISION: proof.get("hold") or proof.get("decision"),
+                names.GATE_RULE: proof.get("rule"),
             }
             span.set_attributes({k: v for k, v in attributes.items() if v is not None and v != []})
             if call.outcome in ("error", "truncated"):

@@ -6,6 +6,7 @@ streams. A handler is a generator, so that each step of a request can have its o
 
 import asyncio
 import contextlib
+import ctypes
 import os
 import pickle
 import signal
@@ -23,6 +24,8 @@ Request = TypeVar("Request")
 Step = TypeVar("Step")
 
 NICENESS = 10
+REPLACE_SECONDS = 120
+_PR_SET_PDEATHSIG = 1
 _LENGTH = struct.Struct("!I")
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from sidelight_core.workers import work; work()"
 _SINGLE_THREADED = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -76,8 +79,11 @@ class _Worker:
         return kind, value
 
     async def kill(self) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            self._process.kill()
+        if self.alive:
+            # Its group holds what it has started. One that is still starting has no group yet.
+            for target in (-self._process.pid, self._process.pid):
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.kill(target, signal.SIGKILL)
         await self._process.wait()
 
 
@@ -123,13 +129,21 @@ class WorkerPool(Generic[Request, Step]):
     async def _borrow(self) -> AsyncIterator[_Worker]:
         async with self._places:
             self._idle = [worker for worker in self._idle if worker.alive]
-            worker = self._idle.pop() if self._idle else await _Worker.start(self._factory)
+            worker = self._idle.pop() if self._idle else await self._replacement()
             try:
                 yield worker
             except BaseException:
                 await worker.kill()
                 raise
             self._idle.append(worker)
+
+    async def _replacement(self) -> _Worker:
+        """What would be fatal at start must not end a process that may be relaying calls."""
+        try:
+            async with asyncio.timeout(REPLACE_SECONDS):
+                return await _Worker.start(self._factory)
+        except (OSError, SidelightError) as error:
+            raise WorkerFailed(f"a new worker did not start: {describe(error)}") from None
 
 
 def _frame(value: object) -> bytes:
@@ -144,18 +158,30 @@ def _read(stream: IO[bytes]) -> Any:
     return pickle.loads(stream.read(_LENGTH.unpack(header)[0]))
 
 
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(0)
+def _exit_with_parent() -> None:
+    """A parent that died before this call shows as a broken pipe at the first reply."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(0)
+
+    if sys.platform == "linux":
+        # Unlike a thread, this also ends a worker that is stuck in native code.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    else:
+        threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 
 
 def work() -> None:
     """A worker's whole life."""
-    # The parent decides when work stops, also when a signal goes to the whole process group.
+    # The parent decides when work stops, also when a service manager signals every process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    # In a group of its own, it would otherwise be stopped for printing under `stty tostop`.
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    os.setpgid(0, 0)
+    _exit_with_parent()
     # A handler's stray print must not corrupt the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

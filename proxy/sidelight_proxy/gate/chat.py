@@ -1,0 +1,113 @@
+"""Tool calls in Chat Completions."""
+
+from sidelight_core.assembly import Event, assembler_for
+from sidelight_core.assembly.choices import content_of, tool_call_from_json
+from sidelight_core.assembly.shapes import Json, as_index, as_object, as_objects, without
+from sidelight_core.records import ToolCall
+from sidelight_proxy.gate.dialect import Dialect, Held, Unreadable, after_text, sse
+
+_FIELDS = ("tool_calls", "function_call")
+_HOLDERS = ("delta", "message")
+_HEAD = ("id", "created", "model")
+
+
+class Chat(Dialect):
+    def __init__(self, call_id: str, model: str) -> None:
+        super().__init__(call_id, model)
+        self._head: Json = {"id": f"chatcmpl-{call_id}", "created": self._now, "model": model}
+        self._begun: set[int] = set()
+        self._with_text: set[int] = set()
+        self._finished: set[int] = set()
+
+    def bears_call(self, payload: Json) -> bool:
+        return any(map(_bears_call, _choices(payload)))
+
+    def closes(self, event: Event, payload: Json) -> bool:
+        return event.data.strip() == "[DONE]"
+
+    def note_sent(self, payload: Json) -> None:
+        for choice in _choices(payload):
+            index = _index(choice)
+            if index not in self._begun:
+                self._begun.add(index)
+                self._head |= {key: payload[key] for key in _HEAD if key in payload}
+            if as_object(choice.get("delta")).get("content"):
+                self._with_text.add(index)
+            if choice.get("finish_reason"):
+                self._finished.add(index)
+
+    def calls_in_body(self, body: Json) -> list[ToolCall]:
+        return [c for choice in _choices(body) for h in _HOLDERS for c in _calls(choice.get(h))]
+
+    def calls_in_events(self, held: Held) -> list[ToolCall]:
+        assembler, whole, fields = assembler_for("chat.completions"), [], set()
+        for event, payload in held:
+            if self.bears_call(payload):
+                assembler.add(event)
+                for choice in _choices(payload):
+                    whole += _calls(choice.get("message"))
+                    delta = as_object(choice.get("delta"))
+                    fields |= {field for field in _FIELDS if _calls({field: delta.get(field)})}
+        if len(fields) > 1:
+            raise Unreadable("it streams tool calls in both the old and the new form")
+        return self.calls_in_body(assembler.body()) + whole
+
+    def stopped_body(self, body: Json, notice: str) -> Json:
+        choices = []
+        for choice in _choices(body) or [{"index": 0}]:
+            if _bears_call(choice) or not body:
+                message = without(as_object(choice.get("message")), *_FIELDS)
+                text = content_of(message)
+                message |= {"role": "assistant", "content": text + after_text(text, notice)}
+                choice = {"index": _index(choice), "message": message, "finish_reason": "stop"}
+            choices.append(choice)
+        return {**self._head, "object": "chat.completion", **body, "choices": choices}
+
+    def stopped_events(self, held: Held, notice: str) -> bytes:
+        stopped = {_index(c) for _, payload in held for c in _choices(payload) if _bears_call(c)}
+        before, after = [], []
+        for event, payload in held:
+            if choices := _choices(payload):
+                kept = [_stripped(c) if _index(c) in stopped else c for c in choices]
+                payload = {**payload, "choices": kept}
+                self.note_sent(payload)
+                before.append(sse(payload))
+            elif payload or event.name == "error":
+                after.append(event.raw.rstrip() + b"\n\n")
+        for index in sorted(stopped or self._begun - self._finished or {0}):
+            role = {} if index in self._begun else {"role": "assistant"}
+            text = after_text(index in self._with_text, notice)
+            before.append(self._chunk(index, {**role, "content": text}, None))
+            before.append(self._chunk(index, {}, "stop"))
+        return b"".join([*before, *after, b"data: [DONE]\n\n"])
+
+    def _chunk(self, index: int, delta: Json, finish_reason: str | None) -> bytes:
+        choice = {"index": index, "delta": delta, "finish_reason": finish_reason}
+        return sse({**self._head, "object": "chat.completion.chunk", "choices": [choice]})
+
+
+def _choices(body: Json) -> list[Json]:
+    return as_objects(body.get("choices"))
+
+
+def _index(choice: Json) -> int:
+    return as_index(choice.get("index")) or 0
+
+
+def _bears_call(choice: Json) -> bool:
+    return any(as_object(choice.get(h)).get(field) for h in _HOLDERS for field in _FIELDS)
+
+
+def _calls(holder: object) -> list[ToolCall]:
+    message = as_object(holder)
+    listed, legacy = message.get("tool_calls") or [], message.get("function_call")
+    if as_objects(listed) != listed or (legacy and not isinstance(legacy, dict)):
+        raise Unreadable("a tool call in it has an unknown shape")
+    # Some servers put a blank `function_call` in every message.
+    legacies = [{"function": legacy}] if legacy and any(legacy.values()) else []
+    return [tool_call_from_json(item) for item in listed + legacies]
+
+
+def _stripped(choice: Json) -> Json:
+    delta = without(as_object(choice.get("delta")), *_FIELDS)
+    return {"index": _index(choice), "delta": delta, "finish_reason": None}

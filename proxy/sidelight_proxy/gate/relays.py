@@ -1,0 +1,225 @@
+"""A call that may be answered with a tool call, under each of the gate's modes."""
+
+import asyncio
+import re
+from typing import TYPE_CHECKING, Any
+
+from uvicorn._types import ASGIReceiveCallable, ASGISendCallable
+
+from sidelight_core.proofs import Proof, Proposal
+from sidelight_core.records import Endpoint, Sampling
+from sidelight_proxy.copies import Copy
+from sidelight_proxy.gate.chat import Chat
+from sidelight_proxy.gate.dialect import Unreadable
+from sidelight_proxy.gate.reading import Reading
+from sidelight_proxy.gate.responses import Responses
+from sidelight_proxy.relay import Relay, Route
+from sidelight_proxy.request import CALL_ID, Request
+
+if TYPE_CHECKING:
+    from sidelight_proxy.gate.doorway import Doorway
+
+MAX_OBSERVING = 500
+INLINE_BYTES = 32_000
+
+_ASKS_FOR_STREAM = re.compile(rb'"stream"\s{0,20}:\s{0,20}true')
+_OF_THE_OLD_BODY = frozenset(
+    b"content-length content-encoding content-type content-md5 content-digest repr-digest digest "
+    b"etag location".split()
+)
+_HOLDS = {
+    "denied": "A person denied it.",
+    "expired": "Nobody approved it in time.",
+    "retried": "A retry of this request took its place.",
+    "refused": "It could not be held for approval.",
+}
+
+
+class Gated(Relay):
+    _keeps_copies = True
+
+    def __init__(
+        self,
+        doorway: "Doorway",
+        endpoint: Endpoint,
+        route: Route,
+        request: Request,
+        receive: ASGIReceiveCallable,
+        send: ASGISendCallable,
+    ) -> None:
+        super().__init__(route, request, receive, send)
+        self._doorway = doorway
+        self._endpoint = endpoint
+        self._proof: Proof | None = None
+        self._proposal: Proposal | None = None
+        self._unreadable = False
+        self._deciding = False
+
+    def check_progress(self, now: float, client_timeout: float, upstream_timeout: float) -> None:
+        if not self._deciding:
+            super().check_progress(now, client_timeout, upstream_timeout)
+
+    def _new_reading(self) -> Reading:
+        dialect = (Responses if self._endpoint == "responses" else Chat)(self.id, self.model)
+        return Reading(dialect, self.reply_headers, self._route.capture_limit)
+
+    def _failed(self, why: object) -> Proof:
+        return Proof.failed(str(why), self._doorway.settings.gate_on_failure)
+
+    async def _check(self, reading: Reading) -> Proof | None:
+        """None for a reply without tool calls. Raises `Unreadable`."""
+        large = reading.size > INLINE_BYTES
+        if not (calls := await asyncio.to_thread(reading.calls) if large else reading.calls()):
+            return None
+        request, copy = self.request, self.body.copy
+        if not request.endpoint:
+            return self._failed("a response that is fetched later comes without its request")
+        if copy.lost:
+            return self._failed("its request is past MAX_CAPTURE_MB or CAPTURE_MEMORY_MB")
+        self._proposal = Proposal(
+            call_id=self.id,
+            app=request.app,
+            endpoint=self._endpoint,
+            request_body=bytes(copy.data),
+            request_encoding=request.name_in(b"content-encoding"),
+            secrets=request.secrets(),
+            calls=calls,
+        )
+        return await self._doorway.check(self._proposal)
+
+    def _conclude(self) -> None:
+        """Count the decision, and see to it that any but a plain allow is published."""
+        if not (proof := self._proof):
+            return
+        proof.mode = "enforce" if isinstance(self, Enforced) else "observe"
+        self._doorway.count(self.request.app, proof.hold or proof.decision, proof.rule)
+        if proof.rule:
+            self.request.endpoint = self._endpoint
+            self.sampling = self.sampling or Sampling(forced=True)
+            # A record with the proof alone is better than none.
+            if self.body.copy.lost:
+                self.body.copy = Copy(self._route.allowance, 0)
+                self.request.headers.pop(b"content-encoding", None)
+            if self.reply is None or self.reply.lost or (self._unreadable and not self.streamed):
+                if self.reply:
+                    self.reply.release()
+                self.reply = Copy(self._route.allowance, 0)
+        if self.sampling:
+            self.proof = proof.model_dump(mode="json")
+
+
+class Observed(Gated):
+    """The reply goes out as any other, and its copy is checked afterwards."""
+
+    async def run(self) -> None:
+        await super().run()
+        doorway, reply = self._doorway, self.reply
+        if self.outcome != "complete":
+            return
+        if reply is None or reply.lost or doorway.observing >= MAX_OBSERVING:
+            doorway.count(self.request.app, "unchecked")
+            return
+        if b"_call" not in reply.data and b"content-encoding" not in self.reply_headers:
+            return
+        doorway.observing += 1
+        self._deciding = True
+        try:
+            reading = self._new_reading()
+            reading.take_whole(bytes(reply.data))
+            self._proof = await self._check(reading)
+        except Unreadable as error:
+            self._proof, self._unreadable = self._failed(error), True
+        except asyncio.CancelledError:
+            doorway.count(self.request.app, "unchecked")
+        finally:
+            doorway.observing -= 1
+        self._conclude()
+
+
+class Enforced(Gated):
+    """What the relay sends comes to `_screen`, which alone writes to the client."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._to_client = self._send
+        self._send = self._screen
+        self._head: Any = None
+        self._reading: Reading | None = None
+        self._stopped = False
+
+    async def run(self) -> None:
+        try:
+            await super().run()
+        finally:
+            self._send = self._to_client  # Or only the cycle collector would free the call.
+            self._conclude()
+
+    async def _end_early(self) -> None:
+        if self._stopped:
+            self.outcome = "truncated" if self._unreadable else "complete"
+            return
+        if (reading := self._reading) and self.failure:
+            if reading.holds_call and not self._proof:
+                self._proof = self._failed("it broke off before its tool calls were checked")
+            if not self._deciding and self._doorway.settings.gate_on_failure == "open":
+                await self._write(reading.release(everything=True), more=True)
+        await super()._end_early()
+
+    async def _screen(self, message: Any) -> None:
+        if message["type"] == "http.response.start" and message["status"] < 400:
+            self._head, self._reading = message, self._new_reading()
+            return
+        if (reading := self._reading) is None:
+            await self._to_client(message)
+            return
+        last = not message["more_body"]
+        try:
+            if self._head and self._head["status"] >= 300 and b"location" in self.reply_headers:
+                reading.take_whole(message["body"])
+                raise Unreadable("it is a redirect, which would lead the client past the gate")
+            await self._write(reading.feed(message["body"], last), more=True)
+            if not (reading.closed or last):
+                return
+            self._deciding = True
+            proof = await self._check(reading)
+        except Unreadable as error:
+            proof, self._unreadable = self._failed(error), True
+        self._proof = proof or self._proof
+        if proof and proof.decision == "hold" and self._proposal:
+            proof.hold = "abandoned"
+            proof.hold = await self._doorway.hold(self._proposal, proof)
+        self._deciding = False
+        if proof and not proof.lets_through:
+            await self._stop(reading, proof, last)
+            return
+        await self._write(reading.release(last or self._unreadable), more=not last)
+        if self._unreadable:
+            self._reading = None
+
+    async def _stop(self, reading: Reading, proof: Proof, last: bool) -> None:
+        said = [f"Sidelight stopped this action, and nothing was run ({proof.rule}).", proof.reason]
+        notice = " ".join([*said, _HOLDS.get(proof.hold or "", "")]).strip()
+        if self._head and self._unreadable:
+            reading.is_stream = bool(_ASKS_FOR_STREAM.search(self.body.copy.data))
+        body = reading.stopped(notice)
+        if head := self._head:
+            headers = [header for header in head["headers"] if header[0] not in _OF_THE_OLD_BODY]
+            kind = b"text/event-stream" if reading.is_stream else b"application/json"
+            headers += [(b"content-type", kind), (b"content-length", b"%d" % len(body))]
+            self._head = {**head, "status": 200, "headers": headers}
+        await self._write(body, more=False)
+        self._stopped, self._reading = True, None
+        if not last:
+            raise ConnectionAbortedError  # The client has its reply; the upstream's is cut off.
+
+    async def _write(self, body: bytes, more: bool) -> None:
+        if more and not body:
+            return
+        if head := self._head:
+            self._head = None
+            # A stream's head leaves before anyone knows whether the call will be published.
+            flows = self._reading and self._reading.flows
+            if not self.sampling and (flows or (self._proof and self._proof.rule)):
+                head["headers"] = [*head["headers"], (CALL_ID, self.id.encode())]
+            await self._to_client(head)
+        await self._to_client({"type": "http.response.body", "body": body, "more_body": more})
