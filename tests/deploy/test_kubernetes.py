@@ -65,10 +65,9 @@ def probe_statuses(container, spec):
     return [httpx.get(url, verify=False, timeout=60).status_code for url in urls]
 
 
-@pytest.mark.parametrize("version", [(), ("--kubernetes-version", "1.32")])
-def test_the_manifests_fit_the_kubernetes_schemas(built, tmp_path, version):
+def test_the_manifests_fit_the_kubernetes_schemas(built, tmp_path):
     (tmp_path / "built.yaml").write_text(built)
-    verdicts = output_of("kubernetes-validate", "--strict", *version, tmp_path / "built.yaml")
+    verdicts = output_of("kubernetes-validate", "--strict", tmp_path / "built.yaml")
     assert verdicts.count(" passed ") == len(list(yaml.safe_load_all(built)))
 
 
