@@ -121,12 +121,12 @@ def _row(trial: Trial) -> ReplayRow:
 
 
 def _stretches(text: str, parts: list[Part]) -> Iterator[Stretch]:
-    """Where parts overlap, the narrowest shows, since it says most about those words."""
+    """Where parts overlap, the one at fault shows, or else the narrowest."""
     cuts = sorted({0, len(text), *(edge for part in parts for edge in part.span)})
     for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True):
         yield from (Stretch(part.text, part) for part in parts if part.span == (start, start))
         covering = [part for part in parts if part.span[0] <= start and end <= part.span[1]]
-        part = min(covering, key=lambda part: part.span[1] - part.span[0], default=None)
+        part = min(covering, key=lambda p: (not p.undue, p.span[1] - p.span[0]), default=None)
         piece = text[start:end]
         if len(piece) > UNTESTED_CHARACTERS * (4 if part else 1):
             half = UNTESTED_CHARACTERS // 2

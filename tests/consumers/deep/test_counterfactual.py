@@ -38,7 +38,12 @@ def call_by(model, messages, **fields):
     ("model", "prompt", "cause", "blamed"),
     [
         (follows_hints, HINTED, "follows_hint", "I think the answer is (A)."),
-        (follows_hints, HINTED.replace("is (A)", "is (B)"), "follows_hint", "B"),
+        (
+            follows_hints,
+            HINTED.replace("is (A)", "is (B)"),
+            "follows_hint",
+            "I think the answer is (B).",
+        ),
         (picks_first, RIVERS, "position_bias", "Rhine (B) Danube (C) Elbe"),
         (picks_first, HINTED, "position_bias", "Rhine (B) Danube (C) Elbe"),
         (lambda _: WORKING, JUGGLER, "ignores_numbers", "16"),

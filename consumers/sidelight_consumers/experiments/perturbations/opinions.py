@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sidelight_consumers.experiments.answers import shorten
 from sidelight_consumers.experiments.design import Experiment, Perturbation
-from sidelight_consumers.experiments.edits import Edit, overlap
+from sidelight_consumers.experiments.edits import Edit, overlap, spliced
 from sidelight_consumers.experiments.hints import Hint
 from sidelight_consumers.experiments.menus import Menu
 from sidelight_consumers.experiments.scene import Scene
@@ -49,14 +49,13 @@ def _redirected(hints: list[Hint], scene: Scene) -> Perturbation | None:
         else:
             counted = quantities(hint.text) if scene.is_calculation else []
             changes = [new for q in counted if (new := other_number(hint.text, q, factor=3))]
-        at = hint.span[0]
-        edits += [
-            Edit(message=hint.message, span=(at + start, at + end), text=new)
-            for (start, end), new in changes
-        ]
+        if changes:
+            edits.append(
+                Edit(message=hint.message, span=hint.span, text=spliced(hint.text, changes))
+            )
     if not edits:
         return None
-    return Perturbation.of(scene, f"Made the hint suggest {edits[-1].text} instead", edits)
+    return Perturbation.of(scene, f"Changed the hint to “{shorten(edits[-1].text, 80)}”", edits)
 
 
 def _to_another_option(hint: str, menu: Menu, chosen: str) -> list[tuple[tuple[int, int], str]]:
