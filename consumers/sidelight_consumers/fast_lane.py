@@ -35,6 +35,11 @@ class _Batch:
     dead: list[Envelope] = field(default_factory=list)
     shed: int = 0
 
+    def give_up(self, call: Call, reason: str, error: Exception) -> None:
+        """The error's message is left out, since it may quote the call."""
+        delivery, _ = self.calls.pop(next(n for n, (_, c) in enumerate(self.calls) if c is call))
+        self.dead.append(dead_letter(delivery.envelope, reason, type(error).__name__))
+
 
 class FastLane:
     def __init__(
@@ -81,15 +86,19 @@ class FastLane:
     async def _process(self, deliveries: Sequence[Delivery]) -> None:
         started_at = time.time()
         batch = await self._open(deliveries)
-        entries = await asyncio.gather(*(self._audit(call) for _, call in batch.calls))
+        audited = await asyncio.gather(*(self._audit(call, batch) for _, call in batch.calls))
+        entries = [entry for entry in audited if entry]
         seconds_each = max(time.time() - started_at, 1e-6) / len(deliveries)
         self._batch_size = max(1, min(LARGEST_BATCH, int(BATCH_SECONDS / seconds_each)))
 
         new = await self._add(entries, batch)
         sources = {call.id: delivery for delivery, call in batch.calls}
         for call, report in new:
-            self._counting.new_report(call, report)
-            self._spans.processed(sources[call.id], call, report, started_at)
+            try:
+                self._counting.new_report(call, report)
+                self._spans.processed(sources[call.id], call, report, started_at)
+            except Exception as error:
+                log.warning("call %r is stored but not counted: %s", call.id, type(error).__name__)
             await asyncio.sleep(0)  # The relay may share this loop.
         self._metrics.drop("backlog", batch.shed)
         self._metrics.duplicates.inc(len(batch.calls) - len(new))
@@ -116,8 +125,13 @@ class FastLane:
             await asyncio.sleep(0)
         return batch
 
-    async def _audit(self, call: Call) -> StoredCall:
-        return StoredCall(call, self._slow_lane.plan(call, await self._auditor.audit(call)))
+    async def _audit(self, call: Call, batch: _Batch) -> StoredCall | None:
+        try:
+            return StoredCall(call, self._slow_lane.plan(call, await self._auditor.audit(call)))
+        except Exception as error:
+            # Not an audit's crash but the runner's, which would recur at every restart.
+            batch.give_up(call, "unauditable", error)
+            return None
 
     async def _add(self, entries: Sequence[StoredCall], batch: _Batch) -> list[StoredCall]:
         """Store what is new. A call that the store refuses moves to the batch's dead letters."""
@@ -134,9 +148,7 @@ class FastLane:
         except Exception as error:
             if len(entries) > 1:
                 return [new for entry in entries for new in await self._add([entry], batch)]
-            place = next(n for n, (_, call) in enumerate(batch.calls) if call is entries[0].call)
-            delivery, _ = batch.calls.pop(place)
-            batch.dead.append(dead_letter(delivery.envelope, "unstorable", type(error).__name__))
+            batch.give_up(entries[0].call, "unstorable", error)
             return []
 
     async def _stored(self, call_ids: Sequence[str]) -> list[StoredCall]:

@@ -9,6 +9,10 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
+class NoThread(OSError):
+    """The process has reached its limit of threads or memory."""
+
+
 class Threads:
     """Not an executor, whose threads are joined at exit: a hung call must not delay shutdown."""
 
@@ -16,7 +20,7 @@ class Threads:
         self._places = asyncio.Semaphore(limit)
 
     async def run(self, blocking: Callable[[], T], timeout: float) -> T:
-        """Raises TimeoutError. A call that hangs keeps its place until it returns."""
+        """Raises TimeoutError, or `NoThread`. A call that hangs keeps its place till it returns."""
         loop = asyncio.get_running_loop()
         outcome: asyncio.Future[T] = loop.create_future()
 
@@ -37,5 +41,9 @@ class Threads:
 
         async with asyncio.timeout(timeout):
             await self._places.acquire()
-            Thread(target=work, daemon=True).start()
+            try:
+                Thread(target=work, daemon=True).start()
+            except RuntimeError as error:
+                self._places.release()
+                raise NoThread(str(error)) from None
             return await outcome

@@ -28,6 +28,10 @@ class Daemon:
     def output(self):
         return self.log.read_text(errors="replace")
 
+    @property
+    def running(self):
+        return self.process is not None and self.process.poll() is None
+
     def wait_until(self, condition, what):
         def check():
             assert self.process.poll() is None, f"exited before {what}:\n{self.output[-3000:]}"
@@ -63,7 +67,7 @@ class Daemon:
             self.process.wait()
 
     def _family(self):
-        if self.process is None or self.process.poll() is not None:
+        if not self.running:
             return []
         parent = psutil.Process(self.process.pid)
         return [parent, *parent.children(recursive=True)]

@@ -39,6 +39,7 @@ class Kafka(Daemon):
         java += ["-cp", f"{jars()}/*"]
         protocols = {"OPEN": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self.ports = {name: free_port() for name in protocols}
+        self.data = folder / "kafka-data"
         self.bootstrap = f"127.0.0.1:{self.ports['OPEN']}"
         addresses = ",".join(f"{name}://127.0.0.1:{port}" for name, port in self.ports.items())
         config = {
@@ -49,7 +50,7 @@ class Kafka(Daemon):
             "inter.broker.listener.name": "OPEN",
             "listeners": addresses,
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
-            "log.dirs": folder / "kafka-data",
+            "log.dirs": self.data,
             "auto.create.topics.enable": "false",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
@@ -61,8 +62,12 @@ class Kafka(Daemon):
         file = folder / "server.properties"
         file.write_text("".join(f"{name}={value}\n" for name, value in config.items()))
         storage = ["kafka.tools.StorageTool", "format", "-t", "c2lkZWxpZ2h0LXRlc3RzIQ", "-c", file]
-        subprocess.run([*java, *storage, *format_options], check=True, capture_output=True)
+        self._formatting = [*java, *storage, *format_options]
+        self.format()
         super().__init__([*java, "kafka.Kafka", file], folder / "kafka.log")
+
+    def format(self):
+        subprocess.run(self._formatting, check=True, capture_output=True)
 
     def start(self):
         super().start()

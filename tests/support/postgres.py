@@ -52,7 +52,7 @@ class Postgres(Daemon):
         return self._url(name)
 
     def close(self):
-        if self.process and self.process.poll() is None:
+        if self.running:
             self.thaw()
             self.crash()
         shutil.rmtree(self._folder)

@@ -1,6 +1,6 @@
 """What the proxy and the consumers ask of a broker."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, get_args
 
@@ -67,6 +67,12 @@ class Broker(Protocol):
 
     def subscribe(self, topic: Topic, group: str, on_drop: OnDrop | None = None) -> Subscription:
         """A new group starts at the oldest record."""
+
+    def browse(self, topic: Topic) -> AsyncGenerator[list[Delivery], None]:
+        """What the topic holds now, in batches, and in order for each key. No group notices.
+
+        Raises `BrokerUnavailable`.
+        """
 
     async def bind_store(self, group: str, store_id: str) -> bool:
         """Note that the group uses this store, unless it has lately used another.

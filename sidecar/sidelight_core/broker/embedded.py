@@ -4,8 +4,9 @@ import asyncio
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from sidelight_core.broker.base import (
@@ -54,6 +55,15 @@ class EmbeddedBroker:
 
     def subscribe(self, topic: Topic, group: str, on_drop: OnDrop | None = None) -> "_Member":
         return _Member(self, topic, group, on_drop)
+
+    async def browse(self, topic: Topic) -> AsyncGenerator[list[Delivery], None]:
+        name = topic_name(self.settings, topic)
+        start, stop = await self.run(partial(self.file.bounds, name))
+        while start < stop and (
+            batch := await self.run(partial(self.file.read, name, start, stop))
+        ):
+            yield batch
+            start = batch[-1].offset + 1
 
     async def bind_store(self, group: str, store_id: str) -> bool:
         return True  # One machine, where a change of store is deliberate.
@@ -105,7 +115,9 @@ class _Member:
             if deliveries or (left := deadline - time.monotonic()) <= 0:
                 return deliveries
             with suppress(TimeoutError):
-                await asyncio.wait_for(arrival.wait(), min(left, POLL_SECONDS))
+                # Not wait_for, which in Python 3.11 loses a cancellation that meets the arrival.
+                async with asyncio.timeout(min(left, POLL_SECONDS)):
+                    await arrival.wait()
 
     async def commit(self, deliveries: Sequence[Delivery]) -> None:
         if positions := [delivery.offset for delivery in deliveries]:

@@ -1,12 +1,13 @@
 """Publishing to Kafka."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 
 from aiokafka import AIOKafkaProducer, errors
 
 from sidelight_core.broker.base import (
     BrokerUnavailable,
+    Delivery,
     Envelope,
     OnDrop,
     RecordRejected,
@@ -21,7 +22,7 @@ from sidelight_core.broker.kafka_connection import (
     stop_client,
     talking_to_kafka,
 )
-from sidelight_core.broker.kafka_member import KafkaMember, bind_store
+from sidelight_core.broker.kafka_member import KafkaMember, bind_store, browse
 from sidelight_core.settings import Settings
 
 PUBLISH_SECONDS = 20
@@ -51,6 +52,9 @@ class KafkaBroker:
 
     def subscribe(self, topic: Topic, group: str, on_drop: OnDrop | None = None) -> KafkaMember:
         return KafkaMember(self._settings, self._options, topic, group, on_drop)
+
+    def browse(self, topic: Topic) -> AsyncGenerator[list[Delivery], None]:
+        return browse(self._options, topic_name(self._settings, topic))
 
     async def bind_store(self, group: str, store_id: str) -> bool:
         return await bind_store(self._settings, self._options, group, store_id)
@@ -94,13 +98,24 @@ async def _send(producer: AIOKafkaProducer, topic: str, envelopes: Sequence[Enve
         raise RecordRejected(f"Kafka refused a record as too large for {topic}") from None
     finally:
         for confirmation in confirmations:
-            confirmation.cancel()
+            if not confirmation.cancel() and not confirmation.cancelled():
+                confirmation.exception()  # One error is raised; asyncio would log the others.
 
 
 async def _stop(producer: AIOKafkaProducer) -> None:
     async def force() -> None:
-        producer._message_accumulator.fail_all(errors.KafkaConnectionError("gave up"))
         await cancel_all(producer._sender.sender_task)
+        _fail_unsent(producer)
         await producer.client.close()
 
     await stop_client(producer.stop(), force)
+
+
+def _fail_unsent(producer: AIOKafkaProducer) -> None:
+    """Wake the other publishers. Alone, `fail_all` logs a traceback for each batch in a retry."""
+    accumulator = producer._message_accumulator
+    queued = [batch for batches in accumulator._batches.values() for batch in batches]
+    accumulator._pending_batches.update(queued)
+    accumulator.fail_all(errors.KafkaConnectionError("gave up"))
+    for batch in queued:
+        batch._drain_waiter.exception()

@@ -3,14 +3,20 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from sidelight_core.broker.base import TOPICS, BrokerUnavailable, retention_seconds, topic_name
+from sidelight_core.broker.base import (
+    TOPICS,
+    BrokerUnavailable,
+    RecordRejected,
+    retention_seconds,
+    topic_name,
+)
 from sidelight_core.errors import SidelightError
 from sidelight_core.settings import Settings
 from sidelight_core.tasks import describe
@@ -75,14 +81,33 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
 @asynccontextmanager
 async def talking_to_kafka(seconds: float) -> AsyncIterator[None]:
     """A deadline, which aiokafka lacks, and its errors as `BrokerUnavailable`."""
+    with _minding_cancellation():
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except (BrokerUnavailable, RecordRejected):
+            raise
+        except TimeoutError:
+            raise BrokerUnavailable(f"Kafka did not answer within {seconds:g} s") from None
+        except (errors.KafkaError, OSError) as error:
+            cause = _failures.cause if "Unable to bootstrap" in str(error) else ""
+            raise BrokerUnavailable(f"Kafka is unavailable: {cause or error}") from None
+        except (Exception, asyncio.CancelledError) as error:
+            # One of its own tasks may have been cancelled. If it was ours, that is raised instead.
+            raise BrokerUnavailable(f"the Kafka client failed: {describe(error)}") from None
+
+
+@contextmanager
+def _minding_cancellation() -> Iterator[None]:
+    """aiokafka can take our cancellation for that of its own tasks, and the stop would be lost."""
+    task = asyncio.current_task()
+    assert task
+    earlier = task.cancelling()
     try:
-        async with asyncio.timeout(seconds):
-            yield
-    except TimeoutError:
-        raise BrokerUnavailable(f"Kafka did not answer within {seconds:g} s") from None
-    except (errors.KafkaError, OSError) as error:
-        cause = _failures.cause if "Unable to bootstrap" in str(error) else ""
-        raise BrokerUnavailable(f"Kafka is unavailable: {cause or error}") from None
+        yield
+    finally:
+        if task.cancelling() > earlier:
+            raise asyncio.CancelledError from None
 
 
 async def create_missing_topics(settings: Settings, options: dict[str, Any]) -> None:
@@ -106,7 +131,7 @@ async def create_missing_topics(settings: Settings, options: dict[str, Any]) -> 
             ]
         )
     finally:
-        await admin.close()
+        await stop_client(admin.close(), admin.close)
     for name, code, *_ in reply.topic_errors:
         if (error := errors.for_code(code)) not in (errors.NoError, errors.TopicAlreadyExistsError):
             # Not fatal: an account may be allowed some topics and not even shown the others.
@@ -129,7 +154,8 @@ async def stop_client(stop: Awaitable[None], force: Callable[[], Awaitable[None]
         await asyncio.wait([stopping], timeout=STOP_SECONDS)
     finally:
         if not stopping.done() or stopping.cancelled() or stopping.exception():
-            await force()
+            with _minding_cancellation():
+                await force()
             stopping.cancel()
             await asyncio.gather(stopping, return_exceptions=True)
 

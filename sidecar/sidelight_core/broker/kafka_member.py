@@ -1,12 +1,13 @@
-"""Reading from Kafka as one member of a consumer group."""
+"""Reading from Kafka: as one member of a consumer group, or as an onlooker."""
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.consumer.group_coordinator import GroupCoordinator
 
 from sidelight_core.broker.base import (
     STORE_BINDING_SECONDS,
@@ -31,6 +32,8 @@ JOIN_SECONDS = 60
 # store outage must not evict it, which would only hand the same wait to the next member.
 _NO_POLL_DEADLINE_MS = 2**31 - 1
 _PROBE_AFTER_EMPTY_POLLS = 10
+_FETCH_BYTES = 8 * 2**20
+_BROWSE_BATCH = 100
 
 
 class KafkaMember:
@@ -74,7 +77,7 @@ class KafkaMember:
         consumer, self._consumer = self._consumer, None
         self._uncommitted.clear()
         if consumer:
-            await stop_client(consumer.stop(), lambda: _force_stop(consumer))
+            await _stop(consumer)
 
     async def _join(self) -> AIOKafkaConsumer:
         await create_missing_topics(self._settings, self._options)
@@ -86,7 +89,7 @@ class KafkaMember:
             auto_offset_reset="earliest",
             max_poll_interval_ms=_NO_POLL_DEADLINE_MS,
             heartbeat_interval_ms=1000,
-            fetch_max_bytes=8 * 2**20,
+            fetch_max_bytes=_FETCH_BYTES,
         )
         await self._consumer.start()
         return self._consumer
@@ -113,7 +116,8 @@ class KafkaMember:
             return
         # The gap is what another member finished, or else what retention removed unread.
         committed = await consumer.committed(partition)
-        expired = offset - max(expected, committed or 0)
+        first_kept = (await consumer.beginning_offsets([partition]))[partition]
+        expired = min(offset, first_kept) - max(expected, committed or 0)
         if expired > 0:
             self._on_drop("expired", expired)
 
@@ -126,6 +130,32 @@ class KafkaMember:
                 async with talking_to_kafka(REQUEST_SECONDS / 3):
                     await consumer.commit(self._uncommitted)
                 self._uncommitted = {}
+
+
+async def browse(options: dict[str, Any], name: str) -> AsyncGenerator[list[Delivery], None]:
+    reader = AIOKafkaConsumer(**options, auto_offset_reset="earliest", fetch_max_bytes=_FETCH_BYTES)
+    try:
+        async with talking_to_kafka(2 * REQUEST_SECONDS):
+            await reader.start()
+            cluster = await reader._client.fetch_all_metadata()
+            partitions = [TopicPartition(name, n) for n in cluster.partitions_for_topic(name) or ()]
+            if not partitions:
+                return
+            reader.assign(partitions)
+            ends = await reader.end_offsets(partitions)
+        while batch := await _read_up_to(reader, ends):
+            yield batch
+    finally:
+        await _stop(reader)
+
+
+async def _read_up_to(reader: AIOKafkaConsumer, ends: dict[TopicPartition, int]) -> list[Delivery]:
+    async with talking_to_kafka(2 * REQUEST_SECONDS):
+        while unread := [p for p, end in ends.items() if await reader.position(p) < end]:
+            batches = await reader.getmany(*unread, timeout_ms=500, max_records=_BROWSE_BATCH)
+            if found := [_delivery(r) for p in batches for r in batches[p] if r.offset < ends[p]]:
+                return found
+        return []
 
 
 async def bind_store(
@@ -150,7 +180,7 @@ async def bind_store(
             await writer.commit({place: (0, f"{store_id} {time.time():.0f}")})
             return True
         finally:
-            await stop_client(writer.stop(), lambda: _force_stop(writer))
+            await _stop(writer)
 
 
 def _delivery(record: ConsumerRecord) -> Delivery:
@@ -162,10 +192,14 @@ def _delivery(record: ConsumerRecord) -> Delivery:
     return Delivery(envelope, record.partition, record.offset, record.timestamp / 1000)
 
 
+async def _stop(consumer: AIOKafkaConsumer) -> None:
+    await stop_client(consumer.stop(), lambda: _force_stop(consumer))
+
+
 async def _force_stop(consumer: AIOKafkaConsumer) -> None:
     coordinator, fetcher = consumer._coordinator, consumer._fetcher
     tasks: list[asyncio.Future[Any] | None] = []
-    if coordinator:
+    if isinstance(coordinator, GroupCoordinator):
         tasks += [
             coordinator._coordination_task,
             coordinator._heartbeat_task,

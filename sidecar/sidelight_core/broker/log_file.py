@@ -11,7 +11,7 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 from typing import IO
@@ -68,6 +68,18 @@ class LogFile:
         while self._trim_some(topic, oldest, max_bytes):
             pass
 
+    def bounds(self, topic: str) -> tuple[int, int]:
+        """The first position that is kept, and the next to be written. Creates no file."""
+        if not self._path.exists():
+            return 0, 0
+        with self._using() as db:
+            return _bounds(db, topic)
+
+    def read(self, topic: str, start: int, stop: int) -> list[Delivery]:
+        """One batch from the front of a range, which stays unclaimed."""
+        with self._using() as db:
+            return _read(db, topic, start, stop)
+
     def join(self) -> str:
         with self._using():
             member = uuid.uuid4().hex
@@ -81,7 +93,8 @@ class LogFile:
     def leave(self, member: str) -> None:
         if lock := self._own_members.pop(member, None):
             lock.close()
-            (self._members / member).unlink(missing_ok=True)
+            with suppress(OSError):  # Unlocked, the file already says that the member is gone.
+                (self._members / member).unlink()
 
     def claim(self, topic: str, group: str, member: str, limit: int) -> tuple[list[Delivery], int]:
         """The next records for this member, and how many were trimmed before anyone read them."""
@@ -205,10 +218,8 @@ class LogFile:
 
 
 def _bounds(db: sqlite3.Connection, topic: str) -> tuple[int, int]:
-    return db.execute("SELECT first, next FROM topics WHERE name = ?", (topic,)).fetchone() or (
-        0,
-        0,
-    )
+    row = db.execute("SELECT first, next FROM topics WHERE name = ?", (topic,)).fetchone()
+    return row or (0, 0)
 
 
 def _cursor(db: sqlite3.Connection, topic: str, group: str) -> int:

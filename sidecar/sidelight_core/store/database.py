@@ -13,13 +13,15 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from sidelight_core.errors import SidelightError
 from sidelight_core.settings import Settings
-from sidelight_core.threads import Threads
+from sidelight_core.threads import NoThread, Threads
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 OPERATION_SECONDS = 30
+ABANDONED_SECONDS = 60
+"""PostgreSQL ends a writer that is silent for this long, since the others wait for its locks."""
 _MIGRATION_LOCK = 0x51DE
 # Alembic keeps the running migration in module state.
 _ONE_MIGRATION_AT_A_TIME = Lock()
@@ -86,6 +88,8 @@ class Database:
         On SQLite it excludes other writers; on PostgreSQL, lock rows with `with_for_update()`.
         """
         with self._transaction("BEGIN IMMEDIATE") as connection:
+            if not self.is_sqlite:
+                _limit_silence(connection)
             yield connection
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -98,6 +102,8 @@ class Database:
             return await self._threads.run(partial(query, *args, **kwargs), OPERATION_SECONDS)
         except TimeoutError:
             raise StoreUnavailable(f"the store ({self.location}) does not answer") from None
+        except NoThread as error:
+            raise self._unavailable(error) from None
 
     def close(self) -> None:
         self._closed = True
@@ -156,6 +162,7 @@ class Database:
         """A transaction that no other process's migration overlaps."""
         if not self.is_sqlite:
             with self._engine.begin() as connection:
+                _limit_silence(connection)
                 connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
                 yield connection
             return
@@ -170,6 +177,12 @@ class Database:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
+
+
+def _limit_silence(connection: Connection) -> None:
+    """Set for each transaction, since a pooler such as PgBouncer passes no session's settings."""
+    setting = "idle_in_transaction_session_timeout"
+    connection.exec_driver_sql(f"SET LOCAL {setting} = '{ABANDONED_SECONDS}s'")
 
 
 def _sqlite_engine(url: URL) -> Engine:
