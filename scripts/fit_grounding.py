@@ -35,7 +35,7 @@ ROW_WEIGHTS = {"own": 3.0, "own, crowded": 2.0, "airline": 0.5}
 CLAIM_WEIGHT = 0.3
 PENALTY = 0.5
 FOLDS = 5
-FALSE_FLAGS = 0.085
+FALSE_FLAGS = 0.075
 """Of clean RAGTruth rows. The aim is 10% at most, and other rows will differ a little."""
 EITHER_SIGN = {
     *("brief", "claims", "position", "statement", "length", "copied", "read", "brief_read"),

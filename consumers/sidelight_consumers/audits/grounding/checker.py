@@ -1,5 +1,6 @@
 """The optional checker: a language model that reads a claim beside its evidence."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -41,9 +42,18 @@ def unsure_of(comparisons: list[Comparison], scores: list[float]) -> dict[int, P
 
 
 def with_reading(features: Features, reading: Reading) -> Features:
-    read = {"read": 1.0, "unbacked": 1 - reading.backed, "refuted": reading.refuted}
-    read["firmly_refuted"] = reading.refuted**8
+    read = {
+        "read": 1.0,
+        "unbacked": _stretched(1 - reading.backed),
+        "refuted": _stretched(reading.refuted),
+        "firmly_refuted": reading.refuted**8,
+    }
     return features | read | {f"brief_{name}": n * features["brief"] for name, n in read.items()}
+
+
+def _stretched(probability: float) -> float:
+    """Log-odds, from about 0 to 2. These models put most of what they know near 0 and 1."""
+    return 1 + math.log((probability + 0.001) / (1.001 - probability)) / 7
 
 
 def _pair_of(comparison: Comparison) -> Pair:
