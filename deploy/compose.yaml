@@ -23,6 +23,8 @@ x-sidelight: &sidelight
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
+  # For an upstream or a judge that runs on this machine.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   # Open calls get DRAIN_TIMEOUT, 20 s, and then records and spans are flushed.
   stop_grace_period: 40s
 

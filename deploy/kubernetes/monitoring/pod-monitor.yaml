@@ -18,5 +18,3 @@ spec:
         - {targetLabel: job, replacement: sidelight}
         # A new pod may get an old one's address.
         - {sourceLabels: [namespace, pod], separator: /, targetLabel: instance}
-        # The alert rules sum over `job` and `instance`; any other label would keep replicas apart.
-        - {action: labeldrop, regex: namespace|pod|container|endpoint}

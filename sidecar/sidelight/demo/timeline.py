@@ -22,7 +22,7 @@ _USUAL_FAULTS, _BAD_VERSION_FAULTS = 0.03, 0.55
 # Each app's share of the visits, and the share of those in which its model is faulty.
 _MIX = {
     apps.support: (0.56, _USUAL_FAULTS),
-    apps.summaries: (0.08, 0.05),
+    apps.summaries: (0.08, 0.12),
     apps.quotes: (0.08, 0.08),
     apps.planner: (0.16, 0.12),
     apps.agent: (0.06, 0.08),

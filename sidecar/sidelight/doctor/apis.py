@@ -55,7 +55,7 @@ async def replay_key(settings: Settings, listings: Listings) -> Result:
     if access is None:
         return Result("off", "none is set, so no audit replays a call")
     if access == judge_access(settings, by_hand=True):
-        return Result("ok", "replays use the judge's key")
+        return Result("off", "none of their own: replays use the judge's key")
     name = "REPLAY_KEY" if settings.replay_key else "OXLO_API_KEY"
     return await _accepted(access, name, listings, "The first `sidelight ask` will show.")
 

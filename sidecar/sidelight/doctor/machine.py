@@ -4,7 +4,6 @@ import math
 import re
 import shutil
 import tempfile
-from contextlib import ExitStack
 
 import aiohttp
 from yarl import URL
@@ -41,26 +40,27 @@ async def data_folder(settings: Settings) -> Result:
 
 
 async def ports(settings: Settings, timeout: float) -> Result:
-    if settings.port and (settings.host, settings.port) == (
-        settings.admin_host,
-        settings.admin_port,
-    ):
+    if settings.port == settings.admin_port != 0 and settings.host == settings.admin_host:
         return Result("fail", f"PORT and ADMIN_PORT are both {settings.port}", "Change one.")
-    roles: list[str] = []
-    with ExitStack() as held:
-        try:
-            held.enter_context(listen(settings.admin_host, settings.admin_port, "admin-port"))
-        except SidelightError:
-            if not (roles := await _running_roles(settings, timeout)):
-                raise
-        if not roles:
-            held.enter_context(listen(settings.host, settings.port, "port"))
+    admin_problem = _problem(settings.admin_host, settings.admin_port, "admin-port")
+    roles = await _running_roles(settings, timeout) if admin_problem else []
+    if not roles and (problem := admin_problem or _problem(settings.host, settings.port, "port")):
+        remedy = "HOST and ADMIN_HOST must be this machine's, and each port held by nothing else."
+        return Result("fail", problem, remedy)
     found = f"{settings.port} and {settings.admin_port} are free"
     if roles:
         found = f"Sidelight is running at {settings.admin_port}, as {' and '.join(roles)}"
     if roles != ["proxy"] and not (settings.admin_token or is_loopback(settings.admin_host)):
         return Result("warn", f"{found}, but beyond loopback the pages are off", "Set ADMIN_TOKEN.")
     return Result("ok", found)
+
+
+def _problem(host: str, port: int, flag: str) -> str | None:
+    try:
+        listen(host, port, flag).close()
+    except SidelightError as error:
+        return str(error)
+    return None
 
 
 async def _running_roles(settings: Settings, timeout: float) -> list[str]:
