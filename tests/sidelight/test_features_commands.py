@@ -277,4 +277,4 @@ def test_a_causal_model_is_steered_by_hand_and_in_an_investigation(features):
     features("investigate", "what is asked about warranties?", "p.txt", "--model", "tiny")
     html = Path("investigation.html").read_text()
     assert "19 random directions" in html
-    assert "needs a language model" not in html
+    assert "needs a causal language model" not in html

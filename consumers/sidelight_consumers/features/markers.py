@@ -107,7 +107,7 @@ def _resting_level(group_means: Array) -> Array:
     """
     if len(group_means) == 2:
         low, high = np.sort(group_means, axis=0)
-        return np.where(abs(high) < abs(low) / 4, high, low)
+        return np.asarray(np.where(abs(high) < abs(low) / 4, high, low))
     votes = np.vstack([group_means, np.zeros_like(group_means[0])])
     return np.asarray(np.quantile(votes, 0.5, axis=0, method="lower"))
 

@@ -86,7 +86,10 @@ class OpenModel:
     def log_likelihoods(self, texts: Sequence[str], lead: str = "") -> Array:
         result = np.empty(len(texts))
         for batch in self.batches(texts, lead):
-            result[batch.rows] = text_likelihoods(batch, self.next_token_log_probabilities(batch))
+            own, predicted = batch.own[:, 1:], self.next_token_log_probabilities(batch)
+            chosen = torch.zeros_like(own, dtype=predicted.dtype)
+            chosen[own] = predicted.gather(1, batch.ids[:, 1:][own][:, None])[:, 0]
+            result[batch.rows] = (chosen.sum(1) / own.sum(1).clamp(min=1)).cpu().numpy()
         return result
 
     def _tokens(self, text: str, lead: str) -> tuple[list[int], list[bool]]:
@@ -101,14 +104,6 @@ class OpenModel:
         start = self.tokenizer.bos_token_id
         before = [self.tokenizer.eos_token_id if start is None else start, *before]
         return before + own, [False] * len(before) + [True] * len(own)
-
-
-def text_likelihoods(batch: Batch, log_probabilities: Tensor) -> Array:
-    """Each text's mean log-probability per token."""
-    own = batch.own[:, 1:]
-    chosen = torch.zeros_like(own, dtype=log_probabilities.dtype)
-    chosen[own] = log_probabilities.gather(1, batch.ids[:, 1:][own][:, None])[:, 0]
-    return np.asarray((chosen.sum(1) / own.sum(1).clamp(min=1)).cpu())
 
 
 class _LayerReached(Exception):

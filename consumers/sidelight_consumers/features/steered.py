@@ -22,7 +22,7 @@ class Change:
     divergence: float
     """Kullback-Leibler, of the next-token distribution from the unsteered one."""
     pull: float
-    """How much likelier the feature's own prompts became, less the same for other prompts."""
+    """How much likelier the tokens of the feature's prompts became than those of quiet ones."""
 
 
 @dataclass(frozen=True)

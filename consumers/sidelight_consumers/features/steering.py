@@ -8,13 +8,12 @@ import numpy as np
 import torch
 
 from sidelight_consumers.features.feature import Feature
-from sidelight_consumers.features.matrix import Array
-from sidelight_consumers.features.open_model import Batch, ModelSource, Tensor, text_likelihoods
+from sidelight_consumers.features.open_model import ModelSource, OpenModel, Tensor
 from sidelight_consumers.features.progress import Progress, unwatched
 from sidelight_consumers.features.steered import Change, Sample, Steered, SteerOptions
 from sidelight_core.errors import SidelightError
 
-_PROBES = 8
+_PROBES, _VOCABULARY_PROMPTS = 8, 100
 _PROBE_CHARACTERS = 120
 _SAMPLES, _OPENING_CHARACTERS, _NEW_TOKENS = 3, 20, 24
 
@@ -30,10 +29,14 @@ def steer(
     if not model.generates:
         raise SidelightError(f"{model.name} writes no text; steering needs a causal language model")
     random = np.random.default_rng(options.seed)
-    own = [texts[row][:_PROBE_CHARACTERS] for row in feature.active[:_PROBES]]
-    other = [texts[row][:_PROBE_CHARACTERS] for row in random.permutation(feature.quiet)[:_PROBES]]
-    batches = list(model.batches(own + other))
-    amount = _amount(source, feature, own, other, options)
+    own, other = (
+        [texts[row][:_PROBE_CHARACTERS] for row in rows[:_VOCABULARY_PROMPTS]]
+        for rows in (feature.active, random.permutation(feature.quiet))
+    )
+    # Raising shows where the feature is absent, and suppressing where it is present.
+    probes = (own if options.suppress else other)[:_PROBES]
+    batches = list(model.batches(probes))
+    amount = _amount(source, feature, own[:_PROBES], other[:_PROBES], options)
 
     direction = source.direction(feature.index)
     controls = torch.tensor(random.normal(size=(options.controls, len(direction)))).to(direction)
@@ -42,17 +45,22 @@ def steer(
     def pushed(along: Tensor) -> Any:
         return source.adding(lambda features: amount(features)[..., None] * along)
 
+    def predictions() -> Tensor:
+        return torch.cat([model.next_token_log_probabilities(batch) for batch in batches])
+
     advance = progress("Steering", 1 + options.controls)
-    baseline = [model.next_token_log_probabilities(batch) for batch in batches]
+    baseline = predictions()
+    own_shares, other_shares = (_token_shares(model, t, baseline.shape[1]) for t in (own, other))
     changes = []
     for along in (direction, *controls):
         with pushed(along):
-            steered = [model.next_token_log_probabilities(batch) for batch in batches]
-        changes.append(_change(batches, baseline, steered, len(own)))
+            gain = predictions() - baseline
+        divergence = -(baseline.exp() * gain).sum(-1).mean()
+        changes.append(Change(float(divergence), float(gain.mean(0) @ (own_shares - other_shares))))
         advance(1)
 
     samples = []
-    openings = [_opening(text) for text in (own if options.suppress else other)[:_SAMPLES]]
+    openings = [_opening(text) for text in probes[:_SAMPLES]]
     for prompt in options.prompts or openings:
         written = []
         for along in (None, direction, controls[0]):
@@ -90,15 +98,9 @@ def _amount(
     return amount
 
 
-def _change(batches: list[Batch], before: list[Tensor], after: list[Tensor], own: int) -> Change:
-    """The first `own` texts are the feature's."""
-    gains: Array = np.empty(sum(len(batch.rows) for batch in batches))
-    divergences = []
-    for batch, old, new in zip(batches, before, after, strict=True):
-        gains[batch.rows] = text_likelihoods(batch, new) - text_likelihoods(batch, old)
-        divergences.append((old.exp() * (old - new)).sum(-1))
-    pull = gains[:own].mean() - gains[own:].mean()
-    return Change(divergence=float(torch.cat(divergences).mean()), pull=float(pull))
+def _token_shares(model: OpenModel, texts: list[str], vocabulary: int) -> Tensor:
+    tokens = torch.cat([batch.ids[batch.own] for batch in model.batches(texts)])
+    return tokens.bincount(minlength=vocabulary) / len(tokens)
 
 
 def _opening(text: str) -> str:

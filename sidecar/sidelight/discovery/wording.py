@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import Any
 
 from sidelight_core.store.discoveries import Excess
 
@@ -38,7 +39,7 @@ def chance(value: float) -> str:
     return "<1e-99" if value < 1e-99 else f"{value:.2g}"
 
 
-def score_text(scores: Mapping[str, float | None], name: str) -> str:
+def score_text(scores: Mapping[Any, float | None], name: str) -> str:
     if (value := scores[name]) is None:
         return "not computed"
     return chance(value) if name == "p_value" else f"{value:.2f}"

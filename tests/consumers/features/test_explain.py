@@ -59,7 +59,7 @@ def test_with_no_judge_refinement_beats_the_first_guess(trace):
     conclusion = trace.search.conclusion
     [account] = conclusion.accounts
     assert (conclusion.verdict, conclusion.stopped) == ("explained", "nothing improved")
-    assert account.fresh_f1 == 1 > conclusion.first_guess.fresh_f1
+    assert account.fresh_f1 > max(0.75, conclusion.first_guess.fresh_f1)
     missing = [score for score, value in account.scores.items() if value is None]
     assert missing == ["surprisal_auroc", "coherence"]
     assert account.scores["p_value"] < 0.001

@@ -147,7 +147,8 @@ def _conclude(first: Trial, rivals: list[Trial], review: Review, stopped: str) -
         for place, trial in enumerate([first, *rivals])
     ]
     verdict: Verdict = "polysemantic" if len(senses) > 1 else "explained"
-    if not _holds(rivals[best]):
+    fresh = [accounts[1 + number].fresh_f1 for number in senses]
+    if not (_holds(rivals[best]) and any(f1 is None or f1 > _LEAST_F1 for f1 in fresh)):
         verdict, senses = "unexplained", [best]
     return Conclusion(
         verdict=verdict,

@@ -93,7 +93,7 @@ class Study:
     def subject(self, texts: Sequence[str]) -> Array:
         """The direction that the texts share."""
         if not texts:
-            return np.zeros_like(self._usual)
+            return np.zeros(len(self._usual))
         return unit(self.directions(texts).mean(axis=0))
 
     def similarity(self, topic: str, active: Sequence[str]) -> float:
@@ -131,7 +131,8 @@ class Study:
             cuts = [(text[: word.start()], word[0], text[word.end() :]) for word in words]
             if len(cuts) > 1:
                 order = np.argsort(self._measure([before + after for before, _, after in cuts]))
-                marks += [Mark(*cuts[order[0]], True), Mark(*cuts[order[len(cuts) // 2]], False)]
+                most, middling = cuts[int(order[0])], cuts[int(order[len(cuts) // 2])]
+                marks += [Mark(*most, matters=True), Mark(*middling, matters=False)]
         return marks
 
     def _measure(self, texts: list[str]) -> list[float]:

@@ -21,7 +21,7 @@ Scores = dict[Score, float | None]
 
 NEEDS: dict[Score, str] = {
     "fuzzing_f1": "the model that gave the activations",
-    "surprisal_auroc": "a language model (--scorer)",
+    "surprisal_auroc": "a causal language model",
     "p_value": "prompts and controls that can be measured",
     "cohens_d": "prompts and controls that can be measured",
     "coherence": "a judge",
