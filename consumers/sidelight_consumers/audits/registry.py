@@ -14,7 +14,7 @@ ENTRY_POINT_GROUP = "sidelight.audits"
 
 # In the order in which they run. Each is the class of that name in the module of that name.
 BUILT_IN: dict[Depth, tuple[str, ...]] = {
-    "local": ("grounding", "arithmetic", "reasoning", "confidence"),
+    "local": ("grounding", "arithmetic", "reasoning", "confidence", "tool_calls"),
     "judge": ("attribution", "inspection"),
     "deep": (
         "reconstruction",

@@ -1,0 +1,153 @@
+"""The values among a call's arguments, and which of them a model cannot know by itself."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from sidelight_consumers.audits.tool_calls.schemas import path_text
+from sidelight_core.assembly.shapes import Json, as_list, as_object, as_objects, as_text
+
+Form = Literal["identifier", "email", "phone", "url", "street", "account", "amount", "other"]
+
+LONGEST_VALUE = 300
+
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+_NAMES_ONE = _words("id uuid guid sku pnr isin vin ssn serial username arn sid")
+_MAY_NAME_ONE = _words(
+    "number no num nr ref reference code key token handle account order ticket invoice booking "
+    "reservation confirmation tracking customer user card voucher coupon sha hash"
+)
+_PROSE = _words(
+    "query q search keyword term text body content message subject title summary description "
+    "comment note reason thought prompt question answer instruction expression command cmd script "
+    "sql html pattern regex label tag topic input string"
+)
+_COMMON_KNOWLEDGE = _words(
+    "model language lang locale timezone tz zone region country currency encoding charset format "
+    "color colour version algorithm cipher unit type mime status error zip postal postcode ticker "
+    "symbol image package branch file filename path name font period quarter date time year"
+)
+_MADE_UP = _words("new idempotency nonce correlation trace dedupe dedup deduplication seed")
+_CREATES = _words("create add new insert write register generate")
+_MONEY = _words("amount price cost fee refund payment charge tip balance cent usd eur gbp total")
+_BOUNDS = _words("min max minimum maximum limit threshold count id type method days")
+_DESTINATIONS = _words("to recipient destination webhook callback redirect target forward")
+_PHONES = _words("phone mobile tel telephone msisdn fax sms whatsapp")
+_CONVENTIONAL = _words(
+    "primary default me self my all any root current latest last first none null auto main master "
+    "head new inbox general admin system anonymous guest unknown"
+)
+
+_KEY_WORD = re.compile(r"[A-Z]+(?![a-z])s?|[A-Z]?[a-z]+")
+_EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}")
+_URL = re.compile(r"[a-z]{2,10}://\S+", re.I)
+_PHONE = re.compile(r"\+?[\d ().-]{7,22}")
+_ACCOUNT = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}|0x[\da-fA-F]{40}")
+_DECIMAL = re.compile(r"[$€£]?-?\d[\d,]{0,20}(?:\.\d{1,9})?")
+_MOMENT = re.compile(
+    r"\d{4}-(?:\d\d|Q\d|W\d\d)(?:-\d\d(?:[T ][\d:.]{2,18}(?:Z|[+-][\d:]{4,5})?)?)?"
+)
+_STANDARD = re.compile(r"(?:iso|rfc|sha|aes|rsa|utf|[hrex]s?|cve|cp|icd|fy|pt?)[-_]?\d", re.I)
+_LOOKS_ISSUED = re.compile(
+    r"#?(?:(?=.*\d)(?=[\d-]*[A-Z])[A-Z\d]{6,40}|(?:[A-Za-z]{1,20}[-_]){1,3}[A-Za-z]{0,4}\d{4,20}"
+    r"|[A-Z]{2,8}-\d{2,20}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"
+)
+_ASKS_TO_MAKE_UP = re.compile(
+    r"\b(?:generate|make up|invent|choose a|random|client-generated)", re.I
+)
+
+
+class Leaf(NamedTuple):
+    path: str
+    value: Any
+    form: Form
+    needs_source: bool = False
+    in_schema: bool = False
+    """One of the schema's own values."""
+
+
+def leaves(tool: str, arguments: Json, schema: Json) -> Iterator[Leaf]:
+    creates = bool(_CREATES.intersection(words_of(tool)))
+
+    def walk(value: Any, path: tuple[str | int, ...], key: str, own: Json) -> Iterator[Leaf]:
+        forms = _forms(own, schema)
+        if isinstance(value, dict):
+            for name, item in value.items():
+                known = (as_object(form.get("properties")).get(name) for form in forms)
+                yield from walk(item, (*path, name), name, as_object(next(filter(None, known), {})))
+        elif isinstance(value, list):
+            items = as_object(next(filter(None, (form.get("items") for form in forms)), {}))
+            for index, item in enumerate(value):
+                yield from walk(item, (*path, index), key, items)
+        elif value is not None and not isinstance(value, bool):
+            listed = any(
+                value in [*as_list(f.get("enum")), f.get("const"), f.get("default")] for f in forms
+            )
+            free = (creates and key == "id") or _MADE_UP.intersection(words_of(key))
+            for part, form, needed in _classify(value, words_of(key)):
+                made_up = form == "identifier" and (
+                    free or _ASKS_TO_MAKE_UP.search(as_text(own.get("description")))
+                )
+                yield Leaf(path_text(path), part, form, needed and not (listed or made_up), listed)
+
+    return walk(arguments, (), "", schema)
+
+
+@lru_cache(maxsize=4096)
+def words_of(key: str) -> tuple[str, ...]:
+    """`orderIDs` and `order_ids` both give `order`, `id`."""
+    words = (word.lower() for word in _KEY_WORD.findall(key[:100]))
+    return tuple(
+        word if word.endswith(("ss", "us", "ms")) else word.removesuffix("s") for word in words
+    )
+
+
+def _forms(schema: Json, root: Json) -> list[Json]:
+    """A schema and its alternatives, with references to the root's definitions followed."""
+    forms = [
+        schema,
+        *(f for key in ("anyOf", "oneOf", "allOf") for f in as_objects(schema.get(key))),
+    ]
+    defined = as_object(root.get("$defs") or root.get("definitions"))
+    return [
+        as_object(defined.get(as_text(form["$ref"]).rpartition("/")[2])) if "$ref" in form else form
+        for form in forms
+    ]
+
+
+def _classify(value: str | float, words: tuple[str, ...]) -> list[tuple[Any, Form, bool]]:
+    text, last = str(value).strip(), words[-1] if words else ""
+    if last not in _PROSE and "@" in text and (emails := _EMAIL.findall(text)):
+        return [(email, "email", True) for email in emails]
+    if not text or len(text) > LONGEST_VALUE or last in _PROSE or _MOMENT.fullmatch(text):
+        return [(value, "other", False)]
+    return [(value, *_form_of(text, isinstance(value, str), frozenset(words), last))]
+
+
+def _form_of(text: str, is_string: bool, words: frozenset[str], last: str) -> tuple[Form, bool]:
+    digits = sum(map(str.isdigit, text))
+    if _URL.fullmatch(text):
+        return "url", bool(words & _DESTINATIONS)
+    if digits >= 7 and _PHONE.fullmatch(text) and (words & _PHONES or text[0] == "+"):
+        return "phone", True
+    if _ACCOUNT.fullmatch(text):
+        return "account", True
+    if words & {"address", "street"} and digits and " " in text:
+        return "street", True
+    is_money = last in _MONEY or ("amount" in words and last not in _NAMES_ONE)
+    if is_money and _DECIMAL.fullmatch(text) and not words & _BOUNDS:
+        return "amount", True
+    issued = is_string and _LOOKS_ISSUED.fullmatch(text) and not _STANDARD.match(text)
+    if words & _COMMON_KNOWLEDGE and not (last in _NAMES_ONE and (issued or "file" in words)):
+        return "other", False
+    if last in _NAMES_ONE:
+        return "identifier", len(text) >= 3 and text.lower() not in _CONVENTIONAL
+    is_one_word = digits and len(text) >= 5 and " " not in text
+    if issued or (last in _MAY_NAME_ONE and is_one_word):
+        return "identifier", True
+    return "other", False
