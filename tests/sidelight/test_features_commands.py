@@ -278,3 +278,16 @@ def test_a_causal_model_is_steered_by_hand_and_in_an_investigation(features):
     html = Path("investigation.html").read_text()
     assert "19 random directions" in html
     assert "needs a causal language model" not in html
+
+
+@pytest.mark.parametrize(("count", "different"), [(1, 1), (30, 1), (60, 2)])
+def test_little_or_repetitive_traffic(features, settings, count, different):
+    texts = ["Is there a warranty?", "Reset my password"]
+    entries = [shop.stored_call(texts[n % different], n % 2, 1 + n) for n in range(count)]
+    with Database.from_settings(settings) as database:
+        CallStore(database).add(entries)
+    clusters = json.loads(features("find", "--json").out)["clusters"]
+    assert [len(cluster["members"]) for cluster in clusters] == [count // different] * different
+    assert bool(clusters[0]["findings"]) == (different == 2)
+    answer = features("investigate", "What fails?").out
+    assert answer.startswith("Cluster 1 (" if different == 2 else "No cluster")
