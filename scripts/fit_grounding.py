@@ -31,14 +31,15 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.consumers.grounding.cases import crowded_calls, grounded_calls
 
 RAGTRUTH = ("qa", "summary", "data2txt")
-ROW_WEIGHTS = {"own": 3.0, "own, crowded": 2.0, "airline": 0.5}
+ROW_WEIGHTS = {"own": 3.0, "own, subtle": 3.0, "own, crowded": 2.0, "airline": 0.5}
 CLAIM_WEIGHT = 0.3
 PENALTY = 0.5
 FOLDS = 5
 FALSE_FLAGS = 0.075
 """Of clean RAGTruth rows. The aim is 10% at most, and other rows will differ a little."""
 EITHER_SIGN = {
-    *("brief", "claims", "position", "statement", "length", "copied", "read", "brief_read"),
+    *("brief", "claims", "position", "statement", "length", "copied", "read"),
+    *("small", "brief_read", "small_read"),
     *("new_words", "new_verbs", "structured", "structured_new"),
 }
 """Every other feature can only make a fault more likely."""
@@ -199,6 +200,7 @@ def main() -> None:
     rows = list(read_rows(arguments.folder))
     base = fit_and_report("Base install", rows)
     if arguments.checker:
+        rows += (row_of(made, "own, subtle", *rest) for made, *rest in grounded_calls("subtle"))
         rows = list(read_by_checker(rows, base, arguments.checker, arguments.cache))
         checked = fit_and_report(f"With {arguments.checker}", rows)
     else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 from sidelight_consumers.audits.grounding.doubts import Comparison
@@ -48,7 +49,8 @@ def with_reading(features: Features, reading: Reading) -> Features:
         "refuted": _stretched(reading.refuted),
         "firmly_refuted": reading.refuted**8,
     }
-    return features | read | {f"brief_{name}": n * features["brief"] for name, n in read.items()}
+    cases = product(("brief", "small"), read)
+    return features | read | {f"{case}_{name}": features[case] * read[name] for case, name in cases}
 
 
 def _stretched(probability: float) -> float:

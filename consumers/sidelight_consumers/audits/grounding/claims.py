@@ -129,9 +129,11 @@ def _of_sentence(answer: str, span: Span, language: str) -> Iterator[Claim]:
 
 
 def _is_aside(claim: Claim, before: str) -> bool:
+    # A long question that is put to nobody takes much for granted.
+    is_rhetorical = len(claim.words) > 20 and "you" not in claim.text.lower()
     return bool(
         not claim.telling
-        or claim.text.rstrip("*_ ").endswith(("?", "？"))
+        or (claim.text.rstrip("*_ ").endswith(("?", "？")) and not is_rhetorical)
         or before == "# "
         or _HEADING.fullmatch(claim.text)
         or claim.text.startswith("|")

@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 
 from sidelight_consumers.audits.grounding.cues import stems
 from sidelight_consumers.audits.grounding.doubts import Comparison, Doubt
-from sidelight_consumers.audits.grounding.lexicon import are_alike, meaning_of
+from sidelight_consumers.audits.grounding.lexicon import are_alike, are_opposites, meaning_of
 from sidelight_consumers.text.passages import Passage
 from sidelight_consumers.text.words import Word
 
@@ -58,6 +58,14 @@ def _judge(
             if is_absent
             else None
         )
+    is_turned = any(are_opposites(one.stem, other.stem) for one in new for other in old)
+    if (
+        is_turned
+        and anchors >= 2
+        and not (claim.negations or comparison.context.phrasing(passage).negations)
+        and not comparison.doubts
+    ):
+        return Doubt("opposite", span, note, passage, (1 + strength) / 2)
     is_thing = claim.language == "en" and _is_thing(new[0])
     rest = [word.stem in passage.stems for word in claim.telling if word not in mine]
     if is_thing and _is_thing(old[0]) and anchors >= 3 and rest and all(rest):

@@ -35,7 +35,7 @@ def describe(comparisons: list[Comparison]) -> list[Features]:
         mismatch = {
             "clash": max(features[sign] for sign in CONTRADICTIONS),
             "absence": max(features[f"{kind}_absent"] for kind in ("number", "name", "identifier")),
-            "replacement": features["word_replaced"] ** 2,
+            "replacement": max(features["word_replaced"], features["word_added"]) ** 2,
         }
         if at in novelties:
             mismatch |= _of_additions(comparison, novelties[at])
@@ -48,7 +48,11 @@ def describe(comparisons: list[Comparison]) -> list[Features]:
                 "position": at / len(comparisons),
             }
             features |= {name: value * (1 - brief) for name, value in overlap.items()}
-        features |= mismatch | {"brief": brief, "firm_clash": mismatch["clash"] ** 3}
+        features |= mismatch | {
+            "brief": brief,
+            "small": small,
+            "firm_clash": mismatch["clash"] ** 3,
+        }
         features |= {f"brief_{name}": value * brief for name, value in mismatch.items()}
         features |= {f"small_{name}": value * small for name, value in mismatch.items()}
         described.append(features)
