@@ -6,7 +6,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from sidelight_core.records import Endpoint, ToolCall, Versioned
+from sidelight_core import jsonio
+from sidelight_core.assembly import call_from_request
+from sidelight_core.assembly.encodings import decode
+from sidelight_core.assembly.limits import check_values
+from sidelight_core.assembly.shapes import as_object
+from sidelight_core.records import Call, Choice, Endpoint, ToolCall, Versioned
 
 Decision = Literal["allow", "hold", "stop"]
 Action = Literal["stop", "hold", "note"]
@@ -29,6 +34,19 @@ class Proposal:
     request_encoding: str | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
     calls: list[ToolCall] = field(repr=False)
+
+    def as_call(self) -> Call:
+        """Unredacted. Raises ValueError for a request that is not readable JSON."""
+        body = decode(self.request_body, self.request_encoding)
+        check_values(body)
+        return call_from_request(
+            as_object(jsonio.loads(body)),
+            self.endpoint,
+            id=self.call_id,
+            app=jsonio.clean_text(self.app),
+            prompt_version="none",
+            choices=[Choice(tool_calls=self.calls)],
+        )
 
 
 class Value(BaseModel):

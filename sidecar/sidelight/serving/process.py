@@ -168,7 +168,16 @@ async def _start_proxy(
     from sidelight_proxy.server import relay_config
 
     settings = runtime.settings
-    proxy = await stack.enter_async_context(Proxy(runtime))
+    if settings.gate == "off":
+        proxy = Proxy(runtime)
+    else:
+        from sidelight.serving.gating import Gating
+        from sidelight_proxy.gate.doorway import Doorway
+
+        gating = await stack.enter_async_context(Gating(settings))
+        proxy = Proxy(runtime, Doorway(runtime, gating))
+        process.facts["gate"] = gating.summary()
+    await stack.enter_async_context(proxy)
     await stack.enter_async_context(serving(relay_config(proxy, settings), listener))
     process.base_url = f"{url_of(listener)}/v1"
     process.facts |= {"base_url": process.base_url, "upstream": settings.upstream_url}

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from sidelight import explanation
+from sidelight import explanation, gate_pages
 from sidelight.discovery import page as features
+from sidelight.gate_pages import routes as gate
 from sidelight.web import api
 from sidelight.web.pages import call, calls, changes, deleting, overview, review, signing_in
 
@@ -18,6 +19,7 @@ ROUTERS = [
     review.router,
     deleting.router,
     features.router,
+    gate.router,
     signing_in.router,
 ]
 
@@ -27,17 +29,20 @@ NAVIGATION = {
     "/changes": "What changed",
     "/features": "Topics",
     "/review": "Review",
+    "/holds": "Holds",
     "/delete": "Delete",
 }
 
 TEMPLATE_FOLDERS = [
     _HERE / "templates",
     features.TEMPLATES,
+    gate_pages.TEMPLATES,
 ]
 
 ASSETS = [
     *(_HERE / "static").iterdir(),
     explanation.STYLESHEET,
     features.STYLESHEET,
+    gate_pages.STYLESHEET,
 ]
 """Each is served as `/static/NAME`, without the token."""
