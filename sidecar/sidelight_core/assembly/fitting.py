@@ -19,7 +19,7 @@ def fit(call: Call, limit: int) -> Call:
     extras = {name: _shrink(getattr(call, name), limit // 16) for name in ("usage", "gate")}
     call = call.model_copy(update=extras)
     context = {name: getattr(call, name) for name in _CONTEXT_FIELDS}
-    empty = {"messages": [], "tools": [], "parameters": {}, "choices": []}
+    empty: dict[str, object] = {"messages": [], "tools": [], "parameters": {}, "choices": []}
     room = limit - len(call.model_copy(update=empty).to_bytes())
     choices = _fit_choices(call.choices, max(room // 2, room - _size(context)))
     kept = _shrink(context, room - _size(choices))

@@ -101,7 +101,7 @@ def _without_tagged_data(prompt: str) -> str:
     for tag in _DATA_TAG.finditer(prompt):
         if not tag[1]:
             # "Use the <context> tags" names the tag that opens later.
-            named = opened and opened[2] == tag[2]
+            named: bool = opened is not None and opened[2] == tag[2]
             opened = tag if not opened or named else opened
         elif opened and opened[2] == tag[2]:
             kept.append(prompt[position : opened.start()])

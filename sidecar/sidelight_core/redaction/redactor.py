@@ -81,7 +81,8 @@ class Redactor:
         plain = text.plain.encode(errors="replace").decode().replace(strings.KEY_END, ":")
         for pattern in self._patterns:
             group = pattern.groupindex.get("value", 0)
-            yield from (Found(*match.span(group), "custom") for match in pattern.finditer(plain))
+            for match in pattern.finditer(plain):
+                yield Found(match.start(group), match.end(group), "custom")
 
 
 def _edits(

@@ -41,7 +41,8 @@ class Text:
 
     def rewritten(self, edits: dict[int, str]) -> str:
         """The raw text with a new character at each of these places of `plain`."""
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for place in sorted(edits):
             passed = bisect_right(self._escapes, place)
             end = place + self._shifts[passed] + 1

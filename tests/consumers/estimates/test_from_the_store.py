@@ -5,7 +5,6 @@ import pytest
 from sqlalchemy import delete
 
 from sidelight_consumers.estimates import MIN_LABELS, estimate_rates, export_estimates
-from sidelight_core.store.database import Database
 from sidelight_core.store.labels import PEOPLE, Label, put_label
 from sidelight_core.store.tables import calls, labels
 from sidelight_core.telemetry.metrics import Metrics
