@@ -9,4 +9,4 @@ def command(settings: Settings) -> None:
     """Run only a consumer: audit published calls, export metrics and serve the pages."""
     from sidelight.serving.process import run
 
-    run(settings, ("consumer",))
+    run(settings, ["consumer"])

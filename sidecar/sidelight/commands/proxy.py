@@ -9,4 +9,4 @@ def command(settings: Settings) -> None:
     """Run only the proxy: relay calls and publish a sample of them."""
     from sidelight.serving.process import run
 
-    run(settings, ("proxy",))
+    run(settings, ["proxy"])

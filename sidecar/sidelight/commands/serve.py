@@ -9,4 +9,4 @@ def command(settings: Settings) -> None:
     """Run the proxy, the consumers and the pages together."""
     from sidelight.serving.process import run
 
-    run(settings, ("proxy", "consumer"))
+    run(settings, ["proxy", "consumer"])

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
+from contextlib import suppress
 from typing import Any
 
 from prometheus_client.exposition import choose_encoder
@@ -34,7 +35,12 @@ class AdminPort:
         elif path == "/readyz":
             await _reply(send, 503, b"starting or stopping\n")
         elif self._web:
-            await self._web(scope, receive, send)
+            try:
+                await self._web(scope, receive, send)
+            except asyncio.CancelledError:
+                # Only the server's stop cancels a request, and uvicorn would log it as a crash.
+                with suppress(RuntimeError):  # The reply had begun.
+                    await _reply(send, 503, b"stopping\n")
         else:
             await _reply(send, 404, b"The pages and the API are on a consumer's admin port.\n")
 
