@@ -98,6 +98,7 @@ def incident(tmp_path_factory):
             "judge_account": "separate",
             "judge_budget": 100_000,
             "judge_rpm": 10_000,
+            "gate": "observe",
         }
         server = stack.enter_context(Sidelight("serve", folder, **settings))
         alertmanager_port = start_alertmanager(stack, folder, webhook.url)
@@ -148,7 +149,12 @@ def test_every_panel_of_the_dashboards_has_data(incident):
     # Estimates are refreshed at the start and then every minute; a restart saves the wait.
     server.terminate()
     server.start()
-    for script, streamed in ((answering(WRONG), False), (stream(deltas(RIGHT)), True)):
+    tool_call = {"id": "1", "type": "function", "function": {"name": "book", "arguments": "{}"}}
+    for script, streamed in (
+        (answering(WRONG), False),
+        (stream(deltas(RIGHT)), True),
+        (reply(completion(None, "tool_calls", MODEL, tool_calls=[tool_call])), False),
+    ):
         incident.upstream.script = script
         server.report(*send(server, 1, "v2", stream=streamed), until=lambda r: not r["pending"])
 

@@ -11,6 +11,7 @@ def pipeline() -> Dashboard:
         "Traffic": _traffic(),
         "Audits, of all apps": _audits(),
         "Judge, of all apps": _judge(),
+        "Gate": _gate(),
     }
     return board("pipeline", "5m", filters, rows)
 
@@ -110,5 +111,25 @@ def _judge() -> list[Panel]:
             Query("max(sidelight_judge_jobs_waiting)", "waiting"),
             Query(gained("", "sidelight_judge_jobs_expired_total"), "expired"),
             Query("max(sidelight_judge_paused)", "paused after a refusal"),
+        ),
+    ]
+
+
+def _gate() -> list[Panel]:
+    slowest = quantile(0.95, "instance", "sidelight_gate_duration_seconds_bucket")
+    return [
+        _counts(
+            "Decisions",
+            "On tool calls, by the rule that decided. Empty while the gate is off.",
+            f"gate_decisions_total{{{APP}}}",
+            "decision",
+            "rule",
+        ),
+        chart("Gate time", "The 95th percentile.", "s", Query(slowest, "{{instance}}")),
+        chart(
+            "Holds",
+            "Tool calls waiting for a person.",
+            "short",
+            Query("sum(sidelight_gate_holds)", "waiting"),
         ),
     ]
