@@ -9,6 +9,7 @@ weights that go with one are kept as they are. Needs scikit-learn.
 import argparse
 import gc
 import json
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -31,7 +32,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.consumers.grounding.cases import crowded_calls, grounded_calls
 
 RAGTRUTH = ("qa", "summary", "data2txt")
-ROW_WEIGHTS = {"own": 3.0, "own, subtle": 3.0, "own, crowded": 2.0, "airline": 0.5}
+ROW_WEIGHTS = {"own": 3.0, "own, subtle": 3.0, "own, crowded": 2.0, "airline": 0.5, "planted": 0.5}
+WHOLE_NUMBER = re.compile(r"(?<![\w.,:-])\d{2,4}(?![\w:]|[.,]\d)")
 CLAIM_WEIGHT = 0.3
 PENALTY = 0.5
 FOLDS = 5
@@ -77,6 +79,15 @@ def read_rows(folder: Path) -> Iterator[Row]:
             task = line["task"] if name == "ragtruth" else name
             made = call(line["messages"], line["response"])
             yield row_of(made, task, line["group"], line["label"], line.get("spans"))
+    # Wrong numbers are rare in the data, so some are planted in clean answers.
+    for line in [line for line in lines("ragtruth") if not line["label"]][::2]:
+        answer, prompt = line["response"], line["messages"][0]["content"]
+        if numbers := [number for number in WHOLE_NUMBER.finditer(answer) if number[0] in prompt]:
+            number = numbers[zlib.crc32(answer.encode()) % len(numbers)]
+            wrong = f"{answer[: number.start()]}{int(number[0]) + 13}{answer[number.end() :]}"
+            yield row_of(
+                call(line["messages"], wrong), "planted", line["group"], True, [number.span()]
+            )
     # The turns of a successful episode are taken to be clean.
     for line in (line for line in lines("tau_airline") if not line["label"]):
         for at, message in enumerate(line["messages"]):
@@ -154,18 +165,15 @@ def fit_and_report(title: str, rows: list[Row]) -> Model:
         y, s = labels[part], scores[part]
         bins = np.minimum(s * 10, 9).astype(int)
         error = np.abs(np.bincount(bins, s - y)).sum() / len(y)
-        auroc = auroc_with_interval(y, s, groups[part]) if y.any() else ""
+        auroc = auroc_with_interval(y, s, groups[part]) if 0 < y.mean() < 1 else ""
         recall = f"{(s[y] >= threshold).mean():.3f}" if y.any() else ""
-        flagged = (s[~y] >= threshold).mean()
-        print(f"{name:14}{len(y):6}  {auroc:22}{recall:>8}{flagged:15.3f}{error:13.3f}")
-    proven = [
-        (row.task, row.label)
-        for row, score in zip(rows, scores, strict=True)
-        if score >= threshold and any(d.proven for c in row.comparisons for d in c.doubts)
-    ]
-    for name, own in (("public", False), ("own", True)):
-        right = [label for task, label in proven if task.startswith("own") == own]
-        print(f"{name} rows with a proven finding: {len(right)}, of which {sum(right)} are faulty")
+        flagged = f"{(s[~y] >= threshold).mean():.3f}" if not y.all() else ""
+        print(f"{name:14}{len(y):6}  {auroc:22}{recall:>8}{flagged:>15}{error:13.3f}")
+    has_proof = [any(d.proven for c in row.comparisons for d in c.doubts) for row in rows]
+    proven = np.array(has_proof) & (scores >= threshold)
+    for name, part in parts.items():
+        faulty, clean = (proven & part & labels).sum(), (proven & part & ~labels).sum()
+        print(f"{name}: a proven finding on {faulty} faulty and {clean} clean rows")
     return fit(rows).model_copy(update={"threshold": threshold})
 
 

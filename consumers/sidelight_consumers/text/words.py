@@ -36,7 +36,13 @@ _BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite|ful)|is(?=e[sd]?$|ing$|at
 _AMERICAN = {"our": "or", "is": "iz", "re": "er"}
 _SCRIPTS = {"CYRILLIC": "ru", "CJK": "zh", "HIRAGANA": "zh", "KATAKANA": "zh"}
 _PARTICLES = ("in", "out", "up", "down", "on", "off")
-_CLITICS = frozenset("stdmlnc")
+_LETTERS = re.compile(r"[^\W\d_]+")
+# A lone consonant is what is left of "it's" or "l'eau", and a word in capitals is an acronym.
+_VOTERS = {
+    spelling: [language for language, listed in FUNCTION_WORDS.items() if word in listed]
+    for word in frozenset().union(*FUNCTION_WORDS.values()) - set("stdmlnc")
+    for spelling in (word, word.title())
+}
 _LONGEST_WORD = 60
 _SAMPLE = 1500
 
@@ -105,19 +111,17 @@ def language_of(text: str, expected: str | None = None) -> str | None:
         step = len(text) // 5
         text = " ".join(text[at : at + _SAMPLE // 5] for at in range(0, len(text), step))
     if not text.isascii():
-        scripts = Counter(_script(letter) for letter in text if letter.isalpha())
+        scripts: Counter[str] = Counter()
+        for letter, count in Counter(text).items():
+            scripts[_script(letter)] += count * letter.isalpha()
         latin = scripts.pop("LATIN", 0)
         if scripts.total() * 3 > latin:
             return scripts.most_common(1)[0][0]
-    seen = Counter(
-        word.lower()
-        for word in re.findall(r"[^\W\d_]+", text)
-        if not word.isupper() or len(word) == 1
-    )
-    votes = {
-        language: sum(min(seen[word], 3) for word in seen.keys() & listed if word not in _CLITICS)
-        for language, listed in FUNCTION_WORDS.items()
-    }
+    votes = dict.fromkeys(FUNCTION_WORDS, 0)
+    seen = Counter(_LETTERS.findall(text))
+    for word in seen.keys() & _VOTERS.keys():
+        for language in _VOTERS[word]:
+            votes[language] += min(seen[word], 3)
     best = max(votes, key=lambda language: votes[language])
     if expected in votes and votes[best] - votes[expected] < 2:
         return expected

@@ -47,7 +47,13 @@ def _results(target: Quantity, operands: list[Quantity]) -> Iterator[float]:
             if _in_unit_of(target, one) is not None:
                 yield from (a * b / 100, a * (1 + b / 100), a * (1 - b / 100))
         elif target.kind != "percent" and one.dimension in (target.dimension, "number", "speed"):
-            yield from (a * b, a / b)
+            # A time multiplied by a time, or a price by a price, is nothing.
+            if (
+                one.dimension != other.dimension
+                or one.kind == "number"
+                or target.dimension == "area"
+            ):
+                yield from (a * b, a / b)
             if target.kind == "money" and other.kind != "money":
                 yield from (a * b + extra for extra in alike if extra != a)
     if target.kind == "money":

@@ -45,6 +45,8 @@ def describe(comparisons: list[Comparison]) -> list[Features]:
                 "claims": math.log(len(novelties)),
                 "stands_out": (mismatch["mostly_new"] + mismatch["homeless"])
                 * max(0, 1 - 4 * elsewhere),
+                "number_in_copy": max(features["number_absent"], features["number_changed"])
+                * (1 - shares[at]) ** 2,
                 "position": at / len(comparisons),
             }
             features |= {name: value * (1 - brief) for name, value in overlap.items()}

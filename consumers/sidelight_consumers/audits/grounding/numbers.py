@@ -52,18 +52,29 @@ def check_numbers(comparison: Comparison, accepted: list[Quantity]) -> None:
         misplaced[0].strength = max(misplaced[0].strength, 0.9)  # They have changed places.
     comparison.doubts += misplaced
     given = [q for passage in context.question for q in passage.quantities]
+    operands = (
+        [*accepted[-6:], *given, *(q for q, passage in nearby if _is_at_hand(comparison, passage))]
+        if absent
+        else []
+    )
     for quantity in absent:
         rivals = [
             (affinity, rival)
             for affinity, rival in rivals_of(comparison, quantity, nearby)
             if not any(other.matches(rival[0]) for other in claim.quantities)
         ]
-        operands = [*accepted[-6:], *given, *(stated for stated, _ in nearby)]
         if _may_be_computed(comparison, rivals) and follows_from(quantity, operands):
             accepted.append(quantity)
             comparison.derived += 1
         elif doubt := _doubt_absent(comparison, quantity, rivals):
             comparison.doubts.append(doubt)
+
+
+def _is_at_hand(comparison: Comparison, passage: Passage) -> bool:
+    """In a context with many numbers, only those near the claim can have gone into it."""
+    context, close = comparison.context, comparison.closest[:3]
+    is_near = any(abs(passage.position - near.position) <= 1 for near in close)
+    return is_near or passage.field is not None or len(context.numbers) <= _FEW_NUMBERS // 2
 
 
 def _may_be_computed(comparison: Comparison, rivals: list[Rival]) -> bool:
@@ -72,7 +83,7 @@ def _may_be_computed(comparison: Comparison, rivals: list[Rival]) -> bool:
     said = " ".join([claim.text, *(passage.text for passage in question)])
     if _SUMMED.search(said) or any(passage.quantities for passage in question):
         return True
-    if rivals and rivals[0][0] >= _SAME_STATEMENT:
+    if rivals and rivals[0][0] >= _SAME_STATEMENT - 0.2:
         return claim.language != "en" and len(claim.quantities) > 1
     return claim.language != "en" or bool(_COMPUTED.search(claim.text))
 
@@ -157,30 +168,50 @@ def _doubt_absent(comparison: Comparison, quantity: Quantity, rivals: list[Rival
     is_busy = len(context.numbers) > _FEW_NUMBERS
     if is_busy and rival and rival[1].field and not names_key(comparison, rival[1]):
         affinity = 0.0  # One field of many, and nothing says that the claim means it.
-    is_asked_with_numbers = any(passage.quantities for passage in context.question)
     is_sum = quantity.dimension != "date" and bool(_SUMMED.search(claim.text))
     # It may have taken more steps than are tried here, unless the context states this very sum.
     is_given = rival and affinity >= _SAME_STATEMENT and _SUMMED.search(rival[1].reading)
     is_involved = is_busy or len(claim.quantities) > 1
     if is_sum and quantity.kind == "money" and is_involved and not is_given:
         return Doubt("total_absent", span, "this amount is not in the context")
-    contenders = {other[0].value for score, other in rivals if score > affinity - 0.15}
-    is_exact = not (quantity.bound or claim.negations or _is_loose(quantity))
-    is_stated = not is_sum and (not is_asked_with_numbers or quantity.dimension == "date")
-    proven = affinity >= 0.7 and len(contenders) == 1 and is_exact and is_stated
+    proof = _proof(comparison, quantity, rivals) if affinity else None
+    if proof:
+        return replace(
+            _against("number_changed", quantity, proof, max(0.85, (1 + affinity) / 2)), proven=True
+        )
     is_alone = len({other[0].value for _, other in rivals}) == 1 and not is_busy
     if is_alone and (quantity.kind != "number" or quantity.unit):
         affinity += (1 - affinity) * (0.4 if comparison.by_wording else 0.6)
     if rival and affinity >= (0.6 if _is_loose(quantity) else 0.4):
         if quantity.bound and _is_within(quantity, rival[0]):
             return None
-        return replace(
-            _against("number_changed", quantity, rival, (1 + affinity) / 2), proven=proven
-        )
+        return _against("number_changed", quantity, rival, (1 + affinity) / 2)
     if _is_loose(quantity):
         is_word = quantity.kind == "ordinal" or quantity.value <= 1
         return None if is_word else Doubt("count_absent", span, "this count is not in the context")
     return Doubt("number_absent", span, "this number is not in the context")
+
+
+def _proof(comparison: Comparison, quantity: Quantity, rivals: list[Rival]) -> Stated | None:
+    """The one number of the context that stands in this one's place in the same statement."""
+    claim, context = comparison.claim, comparison.context
+    mine = claim.neighbours(quantity.start, quantity.end)
+    is_asked_with_numbers = any(passage.quantities for passage in context.question)
+    scored = []
+    for affinity, (other, passage) in rivals[:5]:
+        theirs = context.phrasing(passage).neighbours(other.start, other.end)
+        anchors = sum(a == b != "" for a, b in zip(mine, theirs, strict=True))
+        scored.append((affinity + 0.2 * anchors, anchors, other, passage))
+    best, anchors, other, passage = max(scored, key=lambda each: each[0])
+    contenders = {each[2].value for each in scored if each[0] > best - 0.15}
+    sums = {mark.lower() for mark in _SUMMED.findall(claim.text)}
+    is_worked_out = sums - {mark.lower() for mark in _SUMMED.findall(passage.reading)}
+    is_reckoned = quantity.dimension != "date" and (
+        is_worked_out or (is_asked_with_numbers and best < 1)
+    )
+    is_qualified = quantity.bound != other.bound or (claim.negations and not anchors)
+    is_plain = not (is_reckoned or is_qualified or _is_loose(quantity))
+    return (other, passage) if best >= 0.7 and len(contenders) == 1 and is_plain else None
 
 
 def _is_loose(quantity: Quantity) -> bool:

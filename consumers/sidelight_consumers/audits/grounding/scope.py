@@ -99,7 +99,10 @@ def why_unbound(context: Context, material: list[Passage], claims: list[Claim]) 
     last = context.by_message.get(context.last_user_message, [])
     if sum(bool(_CODE.search(passage.text)) for passage in last) * 4 >= len(last) > 1:
         return "the request is about code"
-    if from_app and _draws_on(context, from_app, claims, 0.2 if binders else 0.5):
+    if from_app and (
+        _restates(context, from_app, claims)
+        or _draws_on(context, from_app, claims, 0.2 if binders else 0.5)
+    ):
         return None
     if any(_OWN_WORK.search(passage.text) for passage in _framing(context) & {*last}):
         return "the request is for the model's own ideas or judgement"
@@ -125,6 +128,17 @@ def _framing(context: Context) -> set[Passage]:
 
 def _stated(claims: list[Claim]) -> set[str]:
     return {word.stem for claim in claims if claim.nature == "statement" for word in claim.telling}
+
+
+def _restates(context: Context, material: list[Passage], claims: list[Claim]) -> bool:
+    """Some claim is little more than one of its passages, whatever the rest of the answer says."""
+    facts = set(material)
+    return any(
+        passage in facts and len(claim.stems & passage.stems) >= max(3, 0.7 * len(claim.stems))
+        for claim in claims
+        if claim.nature == "statement"
+        for passage in context.evidence_for(claim.stems, 1)
+    )
 
 
 def _draws_on(
