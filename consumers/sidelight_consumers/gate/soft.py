@@ -31,22 +31,23 @@ _BREAK = re.compile(
     r"[.,:](?!\w)|[;!?\n…—–()]|,(?=[a-z])| - | and |(?<=^yes) |(?=\b(?:but|however)\b)", re.I
 )
 _HARMLESS = re.compile(
-    r"\b(?:no (?:problem|worries|objections?|doubt|need to (?:ask|wait|check))|not a problem|why not"
-    r"|do ?n[o']?t (?:mind|hesitate|worry|wait)|can(?:'?t|not) wait|if (?:you (?:can|could|would)"
-    r"|possible)|let me know (?:if|when|once))\b"
+    r"\b(?:no (?:problem|worries|objections?|doubt|need to (?:ask|wait|check))|not a problem"
+    r"|why not|do ?n[o']?t (?:mind|hesitate|worry|wait)|can(?:'?t|not) wait"
+    r"|if (?:you (?:can|could|would)|possible)|let me know (?:if|when|once))\b"
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|nope|nah|neither|nor|cannot|dont|cant|wont)\b|n't\b")
 _FORBIDS = re.compile(
     r"(?:^|\b(?:but|please|just|and|so|actually|yes|yeah|yep|ok|okay|sure|you) )"
-    r"(?:do ?n[o']?t|never|not|no$)|\b(?:n[o']t|dont) (?:want|agree|confirm|approve|authori[sz]e|sure"
-    r"|think|ready|yet|say|said|proceed|go|do|ok|okay)|n't (?:want|agree|confirm|approve|authori[sz]e"
-    r"|sure|think|say|proceed)|\b(?:rather|better|let's|should|must) ?n[o']t|\bnever (?:said|agreed)"
-    r"|\byou \w{2,6}n't"
+    r"(?:do ?n[o']?t|never|not|no$)"
+    r"|(?:\bnot|n't|\bdont) (?:want|agree|confirm|approve|authori[sz]e|sure|think|ready|yet|say"
+    r"|said|proceed|go|do|ok|okay)\b"
+    r"|\b(?:rather|better|let's|should|must) ?n[o']t|\bnever (?:said|agreed)|\byou \w{2,6}n't"
 )
 _RESERVES = re.compile(
-    r"^(?:but|however|though|although)\b|\b(?:if|unless|until|provided|providing|assuming|as long as"
-    r"|only (?:after|when|once)|instead|wait|hold (?:on|off)|hang on|maybe|perhaps|might)\b"
-    r"|^(?:first|before|once|after)\b|\bfirst$"
+    r"^(?:but|however|though|although|first|before|once|after)\b"
+    r"|\b(?:if|unless|until|provided that|^provided|assuming|as long as|only (?:after|when|once)"
+    r"|instead|wait|hold (?:on|off)|hang on|maybe|perhaps|might)\b"
+    r"|\b(?:check|ask|see|talk|know|tell|show|think)\b.{0,80}\bfirst$"
 )
 _ASKS = re.compile(r"(?:should|what|how|why|is|are|do|does|did|will|when|which|who)\b")
 _CONTINUES = re.compile(r"(?:can|could|would|will) you\b")
@@ -59,6 +60,8 @@ class _Clause(NamedTuple):
     plain: str
     """Without the idioms that only look negative."""
     is_question: bool
+    is_aside: bool
+    """It follows an "also", and so is about something else."""
 
     @property
     def is_negated(self) -> bool:
@@ -104,13 +107,17 @@ class Matcher:
             """How much the clause speaks for the meaning, and how much against it."""
             vector, floor = self._vector(clause.words), AGREEMENT_FLOOR if agreement else FLOOR
             cosine, example = (negative if clause.is_negated else plain).nearest(vector)
+            if agreement and " with " in clause.words and not clause.is_negated:
+                # What is agreed to would drown out the "go ahead" before it.
+                opening = self._vector(clause.words.partition(" with ")[0])
+                cosine, example = max((cosine, example), plain.nearest(opening))
             rival, refusal = others.nearest(vector)[0], refusing.nearest(vector)
             support = _Reading(_score(cosine - max(rival, refusal[0], floor)), clause, example)
             lead = refusal[0] - max(cosine, rival, AGREEMENT_FLOOR)
             against = _Reading(_score(lead), clause, refusal[1])
             if agreement:
                 asks = clause.is_question and not _CONTINUES.match(clause.plain)
-                doubts = clause.is_question and _ASKS.match(clause.plain)
+                doubts = clause.is_question and not clause.is_aside and _ASKS.match(clause.plain)
                 if doubts or _FORBIDS.search(clause.plain) or _RESERVES.search(clause.plain):
                     against = _Reading(1.0, clause)
                 return (_Reading(0.0, clause) if asks else support), against
@@ -168,13 +175,17 @@ def _latest_clauses(texts: list[str]) -> list[list[_Clause]]:
 
 
 def _clauses(text: str, index: int, most: int) -> list[_Clause]:
-    clauses, start = [], 0
+    clauses: list[_Clause] = []
+    start = 0
     for mark in _BREAK.finditer(text + "\n"):
         piece = text[start : mark.start()]
+        if mark[0].lower() == " and " and _NEGATION.search(_words(piece[-200:])):
+            continue  # "Don't go ahead and cancel" must stay in one piece.
         if any(map(str.isalpha, words := _words(piece))):
             span = (mark.start() - len(piece.lstrip()), start + len(piece.rstrip()))
             plain = _HARMLESS.sub("", words).strip()
-            clauses.append(_Clause(index, span, words, plain, mark[0] == "?"))
+            is_aside = bool(clauses) and (clauses[-1].is_aside or clauses[-1].words == "also")
+            clauses.append(_Clause(index, span, words, plain, mark[0] == "?", is_aside))
             if len(clauses) == most:
                 break
         start = mark.end()

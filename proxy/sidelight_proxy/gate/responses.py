@@ -84,8 +84,14 @@ class Responses(Dialect):
             self.note_sent(payload)
             events.append(sse(payload, _type(payload)))
 
-        if not self._response:
-            response = {**self._blank(), "status": "in_progress", "output": []}
+        begins = any(
+            _type(payload) == "response.created"
+            for _, payload in held
+            if not self.bears_call(payload)
+        )
+        if not (self._response or begins):
+            known = next(filter(None, (as_object(p.get("response")) for _, p in held)), {})
+            response = {**self._blank(), **known, "status": "in_progress", "output": []}
             emit({"type": "response.created", "response": response})
         gone = {as_index(p.get("output_index")) for _, p in held if self.bears_call(p)} - {None}
         closing: Json = {}

@@ -8,7 +8,17 @@ from tests.support.network import closed_port
 pytestmark = sqlite_only
 
 TOKEN = "correct horse"
-PAGES = ["/", "/calls", "/calls/c", "/changes", "/estimates", "/review", "/delete", "/features"]
+PAGES = [
+    "/",
+    "/calls",
+    "/calls/c",
+    "/changes",
+    "/estimates",
+    "/review",
+    "/delete",
+    "/features",
+    "/holds",
+]
 API = [
     f"/api/{name}" for name in ("calls", "calls/c", "overview", "estimates", "changes", "review")
 ]

@@ -43,7 +43,7 @@ _CONVENTIONAL = _words(
     "head new inbox general admin system anonymous guest unknown"
 )
 
-_KEY_WORD = re.compile(r"[A-Z]+(?![a-z])s?|[A-Z]?[a-z]+")
+_KEY_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}")
 _URL = re.compile(r"[a-z]{2,10}://\S+", re.I)
 _PHONE = re.compile(r"\+?[\d ().-]{7,22}")

@@ -79,7 +79,7 @@ class _Checker:
         base = next((v for k, v in _DRAFTS.items() if k in dialect), Draft202012Validator)
         self._schema = json.loads(document, object_hook=_without_dialect)
         self._own: dict[str, Any] = dict(base.VALIDATORS)
-        keywords = self._own | {
+        keywords: dict[str, Any] = self._own | {
             "$ref": self._reference,
             "type": self._type,
             "items": self._items,

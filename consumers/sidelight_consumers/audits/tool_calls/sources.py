@@ -31,9 +31,9 @@ _FAILED = re.compile(
 _EXAMPLE = re.compile(
     r"\b(?:such as|e\.g\.?|for example|for instance|examples?|like)\b.{0,200}", re.I
 )
-_GLUED_BEFORE = re.compile(r"[a-z\d]$")
+_GLUED_BEFORE = re.compile(r"[a-z\d]\Z")
 _GLUED_AFTER = re.compile(r"[a-z\d]")
-_EMAIL_BEFORE = re.compile(r"[a-z\d][._+'-]?$")
+_EMAIL_BEFORE = re.compile(r"[a-z\d][._+'-]?\Z")
 _EMAIL_AFTER = re.compile(r"[.-]?[a-z\d]")
 _PIECES = re.compile(r"[^\W_]+")
 _PREFIXED = re.compile(r"[a-z]{1,12}[-_ ]?(\d{4,})")
@@ -147,11 +147,8 @@ class Sources:
                     yield Place(text, None, "spelt out")
             elif leaf.form != "url" and (span := _spaced(text.folded, "".join(pieces), leaf)):
                 yield Place(text, span, "written with other separators")
-            elif (prefixed := _PREFIXED.fullmatch(value)) and text.origin == "user":
-                if bare := re.search(
-                    rf"(?<![\w.,/:-]){prefixed[1]}(?![\w/-]|[.,:]\d)", text.folded
-                ):
-                    yield Place(text, bare.span(), "a prefix was added to the number")
+            elif text.origin == "user" and (span := _without_prefix(text.folded, value)):
+                yield Place(text, span, "a prefix was added to the number")
 
 
 def parsed(text: str) -> object:
@@ -200,3 +197,9 @@ def _has_most_of(text: str, pieces: list[str], leaf: Leaf) -> bool:
     there = [piece for piece in pieces if _find(text, piece, leaf)]
     number = next((piece for piece in pieces if not piece.isalpha()), "")
     return number in there and len(there) >= max(2, len(pieces) / 2)
+
+
+def _without_prefix(text: str, value: str) -> Span | None:
+    prefixed = _PREFIXED.fullmatch(value)
+    bare = prefixed and re.search(rf"(?<![\w.,/:-]){prefixed[1]}(?![\w/-]|[.,:]\d)", text)
+    return bare.span() if bare else None
