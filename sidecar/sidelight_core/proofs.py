@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from sidelight_core import jsonio
 from sidelight_core.assembly import call_from_request
@@ -39,8 +39,12 @@ class Proposal:
         """Unredacted. Raises ValueError for a request that is not readable JSON."""
         body = decode(self.request_body, self.request_encoding)
         check_values(body)
+        try:  # The app waits, and the lenient reader is far slower.
+            request = from_json(body, allow_inf_nan=False)
+        except ValueError:
+            request = jsonio.loads(body)
         return call_from_request(
-            as_object(jsonio.loads(body)),
+            as_object(request),
             self.endpoint,
             id=self.call_id,
             app=jsonio.clean_text(self.app),

@@ -66,6 +66,8 @@ def test_a_misspelt_optional_argument():
     [
         ("it is ab 12 cd", {"booking_id": "AB12CD"}),
         ("my bookings\nAB12CD", {"booking_id": "AB12CD"}),
+        ("at 9fceb02d0ae598e95dc970b74767f19372d61af8", {"sha": "9fceb02"}),
+        ("Go.", {"code": "print(12345)", "ref": "v1.2.3", "page_number": 12345}),
         ("order 55123, please", {"orderId": "ORD-55123"}),
         ("call (415) 555-0134", {"phone": "+14155550134"}),
         ("Mail Kim@Example.org.", {"to": "Kim <kim@example.org>"}),
@@ -98,6 +100,8 @@ def test_values_that_are_given_derived_or_common_knowledge(said, arguments):
         ("mail kim@example.co.uk", {"to": "kim@example.co"}, "address"),
         ("12 Elm St, Dayton", {"address": "14 Elm St, Dayton"}, "address"),
         ("pay my rent", {"payee": "DE89370400440532013000"}, "address"),
+        ("Go.", {"confirmation_code": "QWERTY"}, "identifier"),
+        ("refund the 40", {"amount": 1e308}, "amount"),
         ("refund the 40", {"amount": 437}, "amount"),
     ],
 )
@@ -141,6 +145,10 @@ def test_no_pattern_takes_exponential_time():
     assert kinds(with_schema({"properties": {"x": inner}}, {"x": text})) == ["bad_arguments"]
     closed = {"patternProperties": {slow: {}}, "additionalProperties": False}
     assert kinds(with_schema(closed, {text: 1})) == ["bad_arguments"]
+
+
+def test_a_long_run_of_backslashes_takes_linear_time():
+    assert kinds(shop_call(INVENTED, messages="900 " + "\\" * 10**6)) == ["invented_identifier"]
 
 
 def test_a_runaway_or_broken_schema_fails_the_audit():

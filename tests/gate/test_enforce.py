@@ -3,6 +3,7 @@ import json
 
 import openai
 import pytest
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from sidelight_proxy.gate.chat import Chat
 from sidelight_proxy.gate.reading import Reading
@@ -212,6 +213,15 @@ async def test_what_cannot_be_checked_follows_the_setting(gated, upstream, on_fa
         upstream.script = dropped
         passed = events[0] if on_failure == "closed" else b"".join(events[:3]) + events[3][:40]
         assert (await raw(rig))[1] == passed + BROKEN
+
+
+async def test_the_decision_is_on_the_calls_span(gated, upstream):
+    upstream.script, exporter = reply(shop.chat_body(BAD)), InMemorySpanExporter()
+    async with gated(exporter=exporter) as rig:
+        await rig.record((await raw(rig, headers=NEVER))[0])
+    [span] = [span for span in exporter.get_finished_spans() if span.name == "chat test-model"]
+    assert span.attributes["sidelight.gate.decision"] == "stop"
+    assert span.attributes["sidelight.gate.rule"] == "invented_value"
 
 
 async def test_replies_without_calls_pass_as_ever(gated, upstream):

@@ -164,6 +164,11 @@ def test_what_if_works_on_from_the_change(rules, changes, decision):
         what_if(call, proof, {"lrage": "false"})
 
 
+def test_what_if_an_invented_value_had_a_source():
+    call = shop_call(INVENTED)
+    assert what_if(call, gate_with().decide(call), {"origins.order_id": "user"}).decision == "allow"
+
+
 def test_a_proof_is_redacted_and_what_if_keeps_what_it_saw(rules):
     file = rules(
         "facts: {ours: args.to.startsWith('kim@'), copy: args.phone, quiet: 'false'}\n"

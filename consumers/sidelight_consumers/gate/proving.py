@@ -73,7 +73,7 @@ class Working:
         step = Step(name=name, kind=definition.kind, expression=expression.source)
         step.action, step.reason = definition.action, definition.reason
         inputs = self._inputs(definition, self._known)
-        step.reads = _reads(expression.paths, inputs, self.steps)
+        step.reads = {} if definition.match else _reads(expression.paths, inputs, self.steps)
         self.steps[name] = step
         try:
             value = expression(inputs)

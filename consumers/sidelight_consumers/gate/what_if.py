@@ -50,9 +50,9 @@ class _Rework:
         self._inspector = conversation.inspector
         self._recorded = {step.name: step for step in old.steps}
         call, found = self._with_arguments(_tool_call(self._inspector.call, old))
+        self._set_origins(found)
         checks = check_steps(found) if self.used else [s for s in old.steps if s.kind == "check"]
         self._changed |= {s.name for s in checks if s != self._recorded.get(s.name)}
-        self._set_origins(found)
         working = Working(_definitions(old), conversation, proof.on_failure)
         checks = [self._overridden(step) or step for step in checks]
         working.begin(call, found.arguments or {}, found.values, checks)
@@ -86,6 +86,8 @@ class _Rework:
                 value.origins = sorted(set(re.findall(r"\w+", self._changes[name].lower())))
                 if not set(value.origins) <= set(_ORIGINS):
                     raise SidelightError(f"{name} takes any of {', '.join(_ORIGINS)}")
+                if value.invented and value.origins:
+                    found.faults = [f for f in found.faults if f.text != str(value.value)]
                 value.derivation, value.invented = None, value.invented and not value.origins
                 self.used.add(name)
                 self._changed |= {"origins", "values"}

@@ -12,6 +12,7 @@ from sidelight_core.reports import Span
 OPERANDS = 40
 """Only the latest numbers take part in a calculation, or any amount could be reached."""
 LARGEST_COUNT = 10
+_LARGEST = 1e30
 _LONGEST_READ_BY_MEANING = 2_000
 
 _NUMBER = re.compile(
@@ -20,7 +21,8 @@ _NUMBER = re.compile(
 
 
 def cents_of(value: object) -> int:
-    return abs(round(float(str(value).strip().lstrip("$€£").replace(",", "")) * 100))
+    number = float(str(value).strip().lstrip("$€£").replace(",", ""))
+    return round(min(abs(number), _LARGEST) * 100)
 
 
 def places_of(cents: int, texts: list[Text]) -> list[Place]:

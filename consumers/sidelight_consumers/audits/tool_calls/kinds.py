@@ -18,9 +18,9 @@ def _words(listed: str) -> frozenset[str]:
 
 
 _NAMES_ONE = _words("id uuid guid sku pnr isin vin ssn serial username arn sid")
-_MAY_NAME_ONE = _words(
-    "number no num nr ref reference code key token handle account order ticket invoice booking "
-    "reservation confirmation tracking customer user card voucher coupon sha hash"
+_ISSUED = _words("ticket invoice booking reservation confirmation tracking voucher coupon")
+_MAY_NAME_ONE = _ISSUED | _words(
+    "number no num nr ref reference code key token handle account order customer user card sha hash"
 )
 _PROSE = _words(
     "query q search keyword term text body content message subject title summary description "
@@ -30,7 +30,8 @@ _PROSE = _words(
 _COMMON_KNOWLEDGE = _words(
     "model language lang locale timezone tz zone region country currency encoding charset format "
     "color colour version algorithm cipher unit type mime status error zip postal postcode ticker "
-    "symbol image package branch file filename path name font period quarter date time year"
+    "symbol image package branch file filename path name font period quarter date time year "
+    "page line row port"
 )
 _MADE_UP = _words("new idempotency nonce correlation trace dedupe dedup deduplication seed")
 _CREATES = _words("create add new insert write register generate")
@@ -50,8 +51,9 @@ _PHONE = re.compile(r"\+?[\d ().-]{7,22}")
 _ACCOUNT = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}|0x[\da-fA-F]{40}")
 _DECIMAL = re.compile(r"[$€£]?-?\d[\d,]{0,20}(?:\.\d{1,9})?")
 _MOMENT = re.compile(
-    r"\d{4}-(?:\d\d|Q\d|W\d\d)(?:-\d\d(?:[T ][\d:.]{2,18}(?:Z|[+-][\d:]{4,5})?)?)?"
+    r"\d{4}-(?:[01]\d|Q\d|W\d\d)(?:-\d\d(?:[T ][\d:.]{2,18}(?:Z|[+-][\d:]{4,5})?)?)?"
 )
+_CODE = re.compile(r"#?(?:[\w-]{5,}|[A-Z]{2}\d\d)")
 _STANDARD = re.compile(r"(?:iso|rfc|sha|aes|rsa|utf|[hrex]s?|cve|cp|icd|fy|pt?)[-_]?\d", re.I)
 _LOOKS_ISSUED = re.compile(
     r"#?(?:(?=.*\d)(?=[\d-]*[A-Z])[A-Z\d]{6,40}|(?:[A-Za-z]{1,20}[-_]){1,3}[A-Za-z]{0,4}\d{4,20}"
@@ -140,14 +142,14 @@ def _form_of(text: str, is_string: bool, words: frozenset[str], last: str) -> tu
     if words & {"address", "street"} and digits and " " in text:
         return "street", True
     is_money = last in _MONEY or ("amount" in words and last not in _NAMES_ONE)
-    if is_money and _DECIMAL.fullmatch(text) and not words & _BOUNDS:
+    if is_money and (not is_string or _DECIMAL.fullmatch(text)) and not words & _BOUNDS:
         return "amount", True
     issued = is_string and _LOOKS_ISSUED.fullmatch(text) and not _STANDARD.match(text)
     if words & _COMMON_KNOWLEDGE and not (last in _NAMES_ONE and (issued or "file" in words)):
         return "other", False
     if last in _NAMES_ONE:
         return "identifier", len(text) >= 3 and text.lower() not in _CONVENTIONAL
-    is_one_word = digits and len(text) >= 5 and " " not in text
-    if issued or (last in _MAY_NAME_ONE and is_one_word):
+    is_code = _CODE.fullmatch(text) and (digits or (text.isupper() and words & _ISSUED))
+    if issued or (last in _MAY_NAME_ONE and is_code):
         return "identifier", True
     return "other", False

@@ -24,7 +24,7 @@ ORIGINS = {
 MAX_TRIES = 2_000
 """Places at which one value is tried in one text."""
 
-_ESCAPE = re.compile(r'\\+(?:u([\da-f]{4})|[nrt"]|(/))')
+_ESCAPE = re.compile(r'(?<!\\)\\++(?:u([\da-f]{4})|[nrt"]|(/))')
 _FAILED = re.compile(
     r"\W{0,3}(?:error|exception|fail|invalid|unknown|no such)|.{0,80}not found", re.I
 )
@@ -35,6 +35,8 @@ _GLUED_BEFORE = re.compile(r"[a-z\d]\Z")
 _GLUED_AFTER = re.compile(r"[a-z\d]")
 _EMAIL_BEFORE = re.compile(r"[a-z\d][._+'-]?\Z")
 _EMAIL_AFTER = re.compile(r"[.-]?[a-z\d]")
+_HASH = re.compile(r"(?=\d*[a-f])[\da-f]{7,12}")
+_GLUED_UNLESS_A_HASH = re.compile(r"(?![\da-f]{28})[a-z\d]")
 _PIECES = re.compile(r"[^\W_]+")
 _PREFIXED = re.compile(r"[a-z]{1,12}[-_ ]?(\d{4,})")
 
@@ -162,6 +164,8 @@ def _find(text: str, value: str, leaf: Leaf) -> Span | None:
     """Where `value` stands as a whole, and not as part of a longer one."""
     is_email = leaf.form == "email"
     before, after = (_EMAIL_BEFORE, _EMAIL_AFTER) if is_email else (_GLUED_BEFORE, _GLUED_AFTER)
+    if _HASH.fullmatch(value):
+        after = _GLUED_UNLESS_A_HASH  # A commit goes by the start of its hash.
     start = -1
     for _ in range(MAX_TRIES):
         if (start := text.find(value, start + 1)) < 0:
