@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Self
 
 from sidelight_core.errors import SidelightError
@@ -56,10 +57,10 @@ class Gating:
         return await asyncio.shield(task)
 
     async def hold(self, proposal: Proposal, proof: Proof) -> HoldOutcome:
+        # Loading the store's libraries on the loop would stall every open call.
+        holding = await asyncio.to_thread(import_module, "sidelight.serving.holding")
         if self._holding is None:
-            from sidelight.serving.holding import Holding
-
-            self._holding = Holding(self._settings)
+            self._holding = holding.Holding(self._settings)
             await self._stack.enter_async_context(self._holding.running())
         return await self._holding.wait(proposal, proof)
 
