@@ -5,7 +5,7 @@ from sidelight_core.reports import Report
 from sidelight_core.store.calls import CallStore
 from sidelight_core.store.database import Database
 
-_BULK = {"claims": [], "details": {}, "findings": []}
+_BULK: dict[str, object] = {"claims": [], "details": {}, "findings": []}
 
 
 def announcement(report: Report) -> Envelope:

@@ -130,3 +130,14 @@ async def test_a_record_past_the_limit_is_refused_and_blocks_nothing(broker, joi
         await broker.publish("calls", [Envelope("big", bytes(MAX_RECORD_BYTES + 1))])
     await broker.publish("calls", envelopes(1))
     assert keys(await read(join(), 1)) == ["key-0"]
+
+
+async def test_browsing_ends_at_what_was_there_and_takes_nothing_from_a_group(broker, join):
+    assert [batch async for batch in broker.browse("calls")] == []
+    await broker.publish("calls", envelopes(150))
+    seen = []
+    async for batch in broker.browse("calls"):
+        seen += batch
+        await broker.publish("calls", [Envelope("later", b"")])
+    assert keys(seen) == keys(envelopes(150))
+    assert len(await read(join(), 151)) == 151

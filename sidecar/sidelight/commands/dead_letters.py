@@ -28,7 +28,7 @@ def command(
         ),
     ] = "list",
     call_ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[CALL_ID]...", help="Only these records.")
+        list[str] | None, typer.Argument(metavar="CALL_ID", help="Only these records.")
     ] = None,
     reason: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only those that failed for this reason.")

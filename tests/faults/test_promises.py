@@ -1,0 +1,44 @@
+"""The page of promises names tests that exist, and limits as the code has them."""
+
+import re
+
+from sidelight_core import jsonio
+from sidelight_core.assembly import limits
+from sidelight_core.broker.base import MAX_RECORD_BYTES
+from sidelight_core.settings import Settings
+from sidelight_proxy.server import MAX_HEAD_BYTES
+from tests.support.needs import ROOT
+
+PAGE = (ROOT / "docs" / "reliability.md").read_text(encoding="utf-8")
+
+
+def test_every_test_named_exists():
+    named = re.findall(r"`([\w/]+\.py)::(\w+)`", PAGE)
+    assert len(named) == PAGE.count("::") > 0
+    sources = {file: (ROOT / "tests" / file).read_text(encoding="utf-8") for file, _ in named}
+    assert [test for file, test in named if f"def {test}(" not in sources[file]] == []
+
+
+def test_every_script_named_exists():
+    scripts = re.findall(r"\bbenchmarks[/.](\w+)", PAGE)
+    assert scripts
+    assert [name for name in scripts if not (ROOT / "benchmarks" / f"{name}.py").exists()] == []
+
+
+def test_the_limits_are_those_of_the_code():
+    scales = {" GiB": 2**30, " hour": 3600, "": 1}
+    stated = re.findall(r"`([A-Z_]+)`, ([\d,]*\d)( GiB| hour|)", PAGE)
+    assert len(stated) > 10
+    for name, number, unit in stated:
+        default = Settings.model_fields[name.lower()].default
+        assert int(number.replace(",", "")) * scales[unit] == default, name
+    event = f"{limits.MAX_EVENT_BYTES >> 20} MiB; {limits.MAX_EVENTS:,}; {limits.MAX_CHOICES}"
+    for cell in (
+        f"Decompressed body | {limits.MAX_DECODED_BYTES >> 20} MiB",
+        f"JSON nesting | {jsonio.MAX_NESTING} levels",
+        f"JSON values | {limits.MAX_JSON_VALUES:,}",
+        f"choices | {event}",
+        f"Request headers | {MAX_HEAD_BYTES // 1000} kB",
+        f"Record | {MAX_RECORD_BYTES:,} bytes",
+    ):
+        assert f"{cell} |" in PAGE
