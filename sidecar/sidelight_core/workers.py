@@ -40,7 +40,7 @@ class _Worker:
         self._process = process
 
     @classmethod
-    async def start(cls, factory: Callable[[], object]) -> Self:
+    async def start(cls, factory: Callable[[], object], niceness: int) -> Self:
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-c", _BOOT, *sys.path),
             stdin=asyncio.subprocess.PIPE,
@@ -50,7 +50,7 @@ class _Worker:
         )
         worker = cls(process)
         try:
-            worker.send(factory)
+            worker.send((factory, niceness))
             kind, message = await worker.receive()
             if kind == "error":
                 raise SidelightError(message)
@@ -90,8 +90,13 @@ class _Worker:
 class WorkerPool(Generic[Request, Step]):
     """Entering it waits until every worker is warm. Workers that die are replaced when needed."""
 
-    def __init__(self, factory: Callable[[], Callable[[Request], Iterator[Step]]], size: int):
-        self._factory = factory
+    def __init__(
+        self,
+        factory: Callable[[], Callable[[Request], Iterator[Step]]],
+        size: int,
+        niceness: int = NICENESS,
+    ):
+        self._factory, self._niceness = factory, niceness
         self._size = size
         self._idle: list[_Worker] = []
         self._places = asyncio.Semaphore(size)
@@ -99,7 +104,7 @@ class WorkerPool(Generic[Request, Step]):
     async def __aenter__(self) -> Self:
         try:
             for _ in range(self._size):
-                self._idle.append(await _Worker.start(self._factory))
+                self._idle.append(await _Worker.start(self._factory, self._niceness))
         except BaseException:
             await self.__aexit__()
             raise
@@ -141,7 +146,7 @@ class WorkerPool(Generic[Request, Step]):
         """What would be fatal at start must not end a process that may be relaying calls."""
         try:
             async with asyncio.timeout(REPLACE_SECONDS):
-                return await _Worker.start(self._factory)
+                return await _Worker.start(self._factory, self._niceness)
         except (OSError, SidelightError) as error:
             raise WorkerFailed(f"a new worker did not start: {describe(error)}") from None
 
@@ -194,11 +199,12 @@ def work() -> None:
             os._exit(0)
 
     try:
-        handler = _read(sys.stdin.buffer)()
+        factory, niceness = _read(sys.stdin.buffer)
+        handler = factory()
     except Exception as error:
         reply("error", str(error) if isinstance(error, SidelightError) else describe(error))
         return
-    os.nice(NICENESS)
+    os.nice(niceness)
     reply("done")
     while True:
         request = _read(sys.stdin.buffer)

@@ -12,7 +12,7 @@ from sidelight_core.errors import SidelightError
 from sidelight_core.proofs import HoldOutcome, Proof, Proposal
 from sidelight_core.settings import Settings
 from sidelight_core.settings.gate import GateSettings
-from sidelight_core.workers import WorkerFailed, WorkerPool
+from sidelight_core.workers import NICENESS, WorkerFailed, WorkerPool
 
 if TYPE_CHECKING:
     from sidelight.serving.holding import Holding
@@ -28,7 +28,9 @@ class Gating:
         # A worker is told these settings alone, and so no key or password.
         own = {name: getattr(settings, name) for name in GateSettings.model_fields}
         factory = partial(_new_gate, GateSettings.model_construct(**own))
-        self._workers = WorkerPool(factory, settings.gate_workers)
+        # Under `enforce` the app waits for these workers, so they keep their priority.
+        niceness = 0 if settings.gate == "enforce" else NICENESS
+        self._workers = WorkerPool(factory, settings.gate_workers, niceness)
         self._checks: set[asyncio.Task[Proof]] = set()
         self._holding: Holding | None = None
         self._stack = AsyncExitStack()
