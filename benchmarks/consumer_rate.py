@@ -12,6 +12,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import psycopg
+import zstandard
+
 from sidelight.rows import Row, read_rows
 from sidelight_consumers.local import LocalAudits
 from sidelight_consumers.pipeline import choose_audits
@@ -73,6 +76,19 @@ def consumers(count: int, calls: list[Call], folder: Path, **settings: Any) -> f
         return len(calls) / (time.perf_counter() - started)
 
 
+def print_sizes(calls: list[Call], database_url: str) -> None:
+    records = [call.to_bytes() for call in calls]
+    packed = sum(len(zstandard.compress(record)) for record in records)
+    print(f"a record: {sum(map(len, records)) / len(calls):,.0f} bytes", end=", ")
+    print(f"{packed / len(calls):,.0f} compressed by itself")
+    with psycopg.connect(database_url) as store:
+        [(size, report)] = store.execute(
+            "SELECT (SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables) "
+            "/ count(*), avg(length(report)) FROM bodies"
+        )
+    print(f"a compressed report: {report:,.0f} bytes; in PostgreSQL: {size:,.0f} bytes a call")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("file", type=Path)
@@ -93,6 +109,7 @@ def main() -> None:
             for count in (1, 2):
                 real = {"kafka_bootstrap": kafka.bootstrap, "database_url": postgres.new_database()}
                 show(f"{count} consumer(s), Kafka and PostgreSQL", count, **real)
+            print_sizes(calls, real["database_url"])
 
 
 if __name__ == "__main__":
