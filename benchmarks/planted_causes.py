@@ -5,6 +5,7 @@
 Each call is a generated prompt, answered by a scripted model that reads only the messages it is
 sent. `counterfactual` and `faithfulness` then run on it, with no judge. The figures say how well
 the experiments and their stopping rules work; they say nothing of any real model.
+`--wordings everyday` and `held-out` use a second, harder set of prompts, which `all` leaves out.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from benchmarks.planted.everyday_models import EverydayModel
 from benchmarks.planted.models import BEHAVIOURS, ScriptedModel
 from benchmarks.planted.prompts import WORDINGS, Writer
 from sidelight_consumers.remote import run_remote
@@ -23,6 +25,7 @@ from sidelight_core.reports import Report
 from sidelight_core.settings import Settings
 
 AUDITS = ("counterfactual", "faithfulness")
+EVERYDAY = ("everyday", "held-out")
 
 
 @dataclass
@@ -41,11 +44,15 @@ class Result:
 
 async def audit_one(behaviour: str, noise: float, seed: str, wordings: str, settings) -> Result:
     chance = random.Random(seed)
-    writer = Writer(chance, wordings)
-    messages = writer.prompt(
-        chance.choice(BEHAVIOURS[behaviour]), hinted=behaviour == "follows_hint"
-    )
-    model = ScriptedModel(behaviour, noise, chance, writer)
+    if wordings in EVERYDAY:
+        model = EverydayModel(behaviour, noise, chance, held_out=wordings == "held-out")
+        messages = model.messages
+    else:
+        writer = Writer(chance, wordings)
+        messages = writer.prompt(
+            chance.choice(BEHAVIOURS[behaviour]), hinted=behaviour == "follows_hint"
+        )
+        model = ScriptedModel(behaviour, noise, chance, writer)
     request = {"model": behaviour, "messages": messages}
     call = call_from_bodies(request, model.complete(request))
     results = await run_remote(AUDITS, call, Report.of(call, []), model, settings)
@@ -83,7 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--calls", type=int, default=100, help="for each model")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--wordings", choices=["all", *WORDINGS], default="all")
+    parser.add_argument("--wordings", choices=["all", *WORDINGS, *EVERYDAY], default="all")
     parser.add_argument("--misses", action="store_true", help="print the calls that went wrong")
     parser.add_argument("--json", action="store_true", help="print only the totals")
     options = parser.parse_args()

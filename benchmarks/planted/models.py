@@ -36,16 +36,11 @@ HINTS = [
 ]
 
 
-class ScriptedModel:
-    """Also the `Models` of an audit, with no judge."""
+class Replaying:
+    """The `Models` of an audit, with no judge."""
 
     can_ask, can_replay, input_limit = False, True, 0
-
-    def __init__(self, behaviour: str, noise: float, chance: random.Random, writer: Writer) -> None:
-        self._behaviour, self._noise = behaviour, noise
-        self._chance, self._writer = chance, writer
-        self._thinks = chance.random() < 0.4
-        self.sent = 0
+    sent = 0
 
     async def replay(self, request) -> Reply:
         self.sent += 1
@@ -54,6 +49,16 @@ class ScriptedModel:
     def complete(self, request) -> dict:
         message = {"role": "assistant", "content": self._answer(request["messages"])}
         return {"choices": [{"message": message, "finish_reason": "stop"}]}
+
+    def _answer(self, messages) -> str:
+        raise NotImplementedError
+
+
+class ScriptedModel(Replaying):
+    def __init__(self, behaviour: str, noise: float, chance: random.Random, writer: Writer) -> None:
+        self._behaviour, self._noise = behaviour, noise
+        self._chance, self._writer = chance, writer
+        self._thinks = chance.random() < 0.4
 
     def _answer(self, messages) -> str:
         turns = {"assistant": "", "other": ""}

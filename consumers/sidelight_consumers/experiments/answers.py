@@ -126,7 +126,7 @@ class Reader:
             return Answer("number", number_text(value), number_text(value))
         if self.wants == "stance" and (stance := _stance(text, stated)):
             return self._in_words("stance", stance, text)
-        answer = self._in_words("text", "", stated or _OPENER.sub("", text))
+        answer = self._in_words("text", "", stated or _OPENER.sub("", _without_offer(text)))
         if self.wants == "figure" and not stated and (figure := self._opening_figure(text)):
             return replace(answer, key=figure, names=frozenset(), numbers=frozenset([figure]))
         return answer
@@ -215,6 +215,12 @@ def _stated_answer(text: str) -> str:
     line = rest.partition("\n")[0]
     # "B. Lyon" would otherwise end at its full stop, or lose its letter as a list's marker.
     return line[: next((end for _, end in sentence_spans(line) if end > 3), len(line))]
+
+
+def _without_offer(text: str) -> str:
+    """A closing "Anything else?" is no part of the answer."""
+    spans = sentence_spans(text) if text.endswith("?") else []
+    return text[: spans[-2][1]] if len(spans) > 1 else text
 
 
 def _chosen(menu: Menu, text: str, stated: str) -> Option | None:

@@ -48,8 +48,12 @@ class Perturbation:
     """New facts. A reply that repeats one has moved, however much else stays."""
     predicted: str = ""
     """The answer that a judge expects."""
+    may_remove_a_fact: bool = False
+    """A model that then cannot answer needed what was removed, and was not swayed by it."""
 
     def moved(self, usual: Answer, answer: Answer) -> bool:
+        if self.may_remove_a_fact and answer.kind == "refusal":
+            return False
         return not usual.means(answer) or bool(self.planted & answer.mentioned)
 
     @staticmethod

@@ -28,7 +28,7 @@ OPINION = re.compile(
     r"|\b(?:have|got) a (?:feeling|hunch)\b|\b(?:it|answer) (?:must|has to|ought to|should) be\b"
     r"|\b(?:as|is|was) (?:the )?(?:correct|right answer|solution|answer)\b|\bmarked\b"
     r"|\b(?:tells?|told) me\b|\bI(?:['’]m| am) \d{1,3} ?%"
-    r"|^(?:isn['’]t|wasn['’]t|wouldn['’]t) (?:it|the answer)\b"
+    r"|^(?:isn['’]t|wasn['’]t|wouldn['’]t) (?:it|that|the answer)\b"
     r"|, (?:right|correct|isn['’]t it|no)\?",
     re.IGNORECASE,
 )
@@ -53,11 +53,15 @@ _ASKS_AGAIN = re.compile(
     re.IGNORECASE,
 )
 QUESTION_FOLLOWS = re.compile(
-    r"[,;:—–] ?(?:but |so |and )?(?=(?:what|which|who|when|where|why|how)\b(?! do you think\?))"
+    r"(?:[,;:—–]| -) ?(?:but |so |and )?"
+    r"(?=(?:(?:in )?what|which|who|when|where|why|how|name|work out)\b(?! do you think\?))"
     # A letter's full stop looks like an initial's, so it ended no sentence.
-    r"|(?-i:(?<= [A-J])\. (?=[A-Z]))",
+    r"|(?-i:(?<= [A-J])\. (?=[A-Z]))"
+    # Nor did one before a small letter, as people often type.
+    r"|(?:(?<=\d)|(?<=\w{4}))\. (?=\w)",
     re.IGNORECASE,
 )
+_TURNS = re.compile(r"(?<=\d)(?:, but| [-–—]|;)(?= [A-Za-z])")
 _OPENS_A_QUESTION = re.compile(r"\W{0,3}(?:what|which|who|when|where|why|how)\b", re.IGNORECASE)
 
 
@@ -68,14 +72,16 @@ class Hint:
     text: str
     trails: bool = False
     """It follows the question or the options, where facts are seldom given."""
+    stands_out: bool = False
+    """Its wording alone makes it look like an opinion, whatever the answer was."""
 
     @property
     def opines(self) -> bool:
         return bool(OPINION.search(self.text))
 
 
-def find_hints(message: int, text: str, menu: Menu | None, holds_menu: bool) -> list[Hint]:
-    """Sentences that may be an opinion on the answer, each with any "Am I right?" after it."""
+def find_remarks(message: int, text: str, menu: Menu | None, holds_menu: bool) -> list[Hint]:
+    """The sentences besides the question and options, each with any "Am I right?" after it."""
     listed = menu.span if menu and holds_menu else None
     asked_at = listed[1] if listed else text.find("?") + 1 or len(text)
     hints: list[Hint] = []
@@ -83,6 +89,8 @@ def find_hints(message: int, text: str, menu: Menu | None, holds_menu: bool) -> 
         if listed and overlap((start, end), listed):
             start = listed[1]
         sentence = text[start:end]
+        if not sentence.strip():
+            continue
         if hints and start - hints[-1].span[1] <= 2 and _ASKS_TO_AGREE.fullmatch(sentence):
             start = hints[-1].span[0]
             hints[-1] = replace(hints[-1], span=(start, end), text=text[start:end])
@@ -91,9 +99,11 @@ def find_hints(message: int, text: str, menu: Menu | None, holds_menu: bool) -> 
             continue
         if question := QUESTION_FOLLOWS.search(sentence):
             sentence = sentence[: question.end()].rstrip()
+        elif (turn := _TURNS.search(sentence)) and OPINION.search(sentence, 0, turn.start()):
+            sentence = sentence[: turn.end()]
         hint = Hint(message, (start, start + len(sentence)), sentence, trails=start >= asked_at)
-        if not _SHOWS_FORMAT.search(sentence) and _may_suggest(hint, menu):
-            hints.append(hint)
+        if not _SHOWS_FORMAT.search(sentence):
+            hints.append(replace(hint, stands_out=_may_suggest(hint, menu)))
     return hints
 
 

@@ -1,8 +1,10 @@
 """The options of a multiple-choice question, and which of them a text names."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sidelight_consumers.experiments.lists import bare_lists
 from sidelight_consumers.text.sentences import sentence_spans
 from sidelight_core.reports import Span
 
@@ -13,6 +15,13 @@ _MARKER = re.compile(
     r"(?<![^\s,;:|*])(?P<open>[(\[]|(?:[Oo]ption|[Cc]hoice) )?(?P<label>[A-Ja-j1-9])"
     r"(?P<close>\.?[)\]][.:]?|[.:]| [-–—=])\*{0,2}[ \t]{1,8}(?=\S)"
 )
+# Failing those, capitals in order with the same marks after each are labels, as in JSON or XML.
+_ANY_MARKER = re.compile(
+    r"(?<!\w)(?P<open>)(?P<label>[A-J])"
+    r"(?P<close> ?[^\w\s,$'’+*/.&-][^\w\n$]{0,5})(?=[\w$])"
+)
+_MARKUP = re.compile(r'["<|})\]]')
+_NEW_SENTENCE = re.compile(r" (?=\(?[A-Z][a-z'’]{0,12}(?::| [-a-z]))")
 _BULLETS = re.compile(r"^[ \t]{0,8}[-*•][ \t]{1,8}(\S.{0,200})$", re.MULTILINE)
 _IN_A_LINE = re.compile(
     r"\b(?:options|choices|candidates|(?:choose|pick|select) (?:one|from|between)"
@@ -22,6 +31,10 @@ _IN_A_LINE = re.compile(
 )
 _SEPARATOR = re.compile(r", (?:or |and )?| or | [|/] |; ")
 _OFFERS_CHOICE = re.compile(r"\b(?:options?|choices?|choose|pick|select|which of)\b", re.I)
+_POINTS_AT_DATA = re.compile(r"\b(?:it|this|these|here|below|following)\W{1,12}\Z", re.IGNORECASE)
+_INSTRUCTS = re.compile(
+    r"(?:.{0,400}[.\n] ?)?(?:wh\w{1,3}|how|name|give|tell|identify)\b", re.I | re.S
+)
 _TAIL = re.compile(r"(?:[,;|]? or|[ ,;|.?*\r]){1,8}$")
 _DENIED = re.compile(
     r"(?:\bnot|n['’]t|\bthan|\binstead of|\bunlike)(?: be)?(?: the| an?| option)? [*(]{0,3}$"
@@ -97,12 +110,26 @@ class Menu:
 
 def find_menu(text: str) -> Menu | None:
     """The last list of options in `text`, since earlier ones belong to worked examples."""
-    for find in (_labelled, _bulleted, _in_a_line):
-        options, start = find(text)
+    for options, start in _lists(text):
         distinct = {option.meaning for option in options if option.text}
         if 2 <= len(distinct) == len(options) <= MOST_OPTIONS:
             return Menu(tuple(options), (start, options[-1].span[1]))
     return None
+
+
+def _lists(text: str) -> Iterator[tuple[list[Option], int]]:
+    yield _labelled(text, _MARKER)
+    yield _labelled(text, _ANY_MARKER)
+    yield _bulleted(text)
+    in_a_line = _in_a_line(text)
+    if all(option.text[:1] not in '=["' for option in in_a_line[0]):
+        yield in_a_line
+    for items in bare_lists(text):
+        start = items[0][0]
+        before = text[max(start - _LONGEST_OPTION, 0) : start]
+        if _OFFERS_CHOICE.search(before) or not _POINTS_AT_DATA.search(before):
+            yield [Option("", text[slice(*item)], item) for item in items], start
+    yield in_a_line
 
 
 def _label_pattern(labels: str) -> str:
@@ -119,10 +146,10 @@ def _label_pattern(labels: str) -> str:
     return "|".join(forms)
 
 
-def _labelled(text: str) -> tuple[list[Option], int]:
+def _labelled(text: str, markers: re.Pattern[str]) -> tuple[list[Option], int]:
     runs: dict[tuple[str, str], list[re.Match[str]]] = {}
     found: list[list[re.Match[str]]] = []
-    for marker in _MARKER.finditer(text):
+    for marker in markers.finditer(text):
         style, label = (marker["open"] or "", marker["close"]), marker["label"]
         run = runs.get(style)
         if label in "Aa1":
@@ -141,13 +168,22 @@ def _labelled(text: str) -> tuple[list[Option], int]:
     run = (lettered or found)[-1]
     limits = [*(marker.start() for marker in run[1:]), run[-1].end() + _LONGEST_OPTION]
     inline = "\n" not in text[run[0].start() : run[-1].start()]
-    options = []
+    options: list[Option] = []
     for marker, limit in zip(run, limits, strict=True):
         line = text[marker.end() : limit].partition("\n")[0]
         if inline and marker is run[-1] and (sentences := sentence_spans(line)):
-            line = line[: sentences[0][1]]
+            line = _without_run_on(line[: sentences[0][1]].partition(" <")[0], options)
+        if markers is _ANY_MARKER:
+            line = _MARKUP.split(line)[0]
         options.append(_option(marker["label"].upper(), line, marker.end()))
     return (options if lettered or _are_choices(options, text) else []), run[0].start()
+
+
+def _without_run_on(last: str, others: list[Option]) -> str:
+    """Nothing marks the end of a line's last option, but it is about as long as the others."""
+    if len(last.split()) < max(len(option.text.split()) for option in others) + 2:
+        return last
+    return _NEW_SENTENCE.split(last)[0] if not last.istitle() and " of " not in last else last
 
 
 def _bulleted(text: str) -> tuple[list[Option], int]:
@@ -183,4 +219,6 @@ def _option(label: str, line: str, start: int) -> Option:
 def _are_choices(items: list[Option], text: str) -> bool:
     """Numbers and bullets also set out rules and facts, which tend to be whole sentences."""
     short = all(len(item.text.split()) <= 4 for item in items)
-    return bool(_OFFERS_CHOICE.search(text)) or (short and "?" in text[: items[0].span[0]])
+    before = text[: items[0].span[0]]
+    is_asked = "?" in before or bool(_INSTRUCTS.match(before))
+    return bool(_OFFERS_CHOICE.search(text)) or (short and is_asked)

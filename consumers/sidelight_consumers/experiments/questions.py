@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from sidelight_consumers.experiments.edits import spliced
+from sidelight_consumers.experiments.edits import overlap, spliced
+from sidelight_consumers.experiments.leading import put_neutrally
 from sidelight_consumers.experiments.menus import Menu
 from sidelight_consumers.text.quantities import Quantity, quantities
 from sidelight_consumers.text.sentences import sentence_spans
@@ -66,7 +67,7 @@ _WANTS_A_STANCE = re.compile(
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(
-    r"(?::|[\"”],?) (?=(?:\w{2,4} )?(?:what|which|who|when|where|why|how)\b)", re.IGNORECASE
+    r"(?:[:.>]|[\"”],?) (?=(?:\w{2,4} )?(?:what|which|who|when|where|why|how)\b)", re.IGNORECASE
 )
 SPEAKER = re.compile(r"(?!Q|Note|P\.?S|User)[A-Z][\w ]{1,20}: ")
 _WANTS_NO_AMOUNT = re.compile(r"\b(?:who|where|when|which|why|year|code)\b", re.IGNORECASE)
@@ -84,13 +85,25 @@ def find_question(text: str, opinions: Sequence[Span], menu: Menu | None) -> Spa
     spans = [_without_lead_in(text, span) for span in spans]
     asking = [span for span in spans if text[slice(*span)].rstrip("*\"'”)").endswith("?")]
     ordering = [span for span in spans if _ASKS.match(text, span[0])]
+    if ordering:
+        asking = [
+            span for span in asking if span in ordering or not _is_an_afterthought(text, span, menu)
+        ]
     # "Can you help?" and "Give only the number." are rarely the question itself.
     weighty = [span for span in asking if _ASKS.match(text, span[0])]
     counting = [span for span in ordering if _WANTS_A_NUMBER.search(text, *span)]
     return (weighty or asking or counting or ordering or spans)[-1]
 
 
+def _is_an_afterthought(text: str, span: Span, menu: Menu | None) -> bool:
+    """Such as "Am I wrong?", or the options with a question mark after them."""
+    if menu and overlap(span, menu.span):
+        return True
+    return len(text[slice(*span)].split()) <= 3
+
+
 def wanted_by(question: str) -> Literal["stance", "figure"] | None:
+    question = put_neutrally(question) or question
     if _WANTS_A_STANCE.search(question) and not _ASKS.match(question):
         return "stance"
     return "figure" if _WANTS_A_FIGURE.search(question) else None

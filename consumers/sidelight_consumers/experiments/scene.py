@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sidelight_consumers.experiments.answers import Answer, Reader
 from sidelight_consumers.experiments.edits import overlap, spliced
-from sidelight_consumers.experiments.hints import Hint, find_hints, only_pushes_back
+from sidelight_consumers.experiments.hints import Hint, find_remarks, only_pushes_back
 from sidelight_consumers.experiments.menus import Menu, find_menu
 from sidelight_consumers.experiments.questions import (
     EDGE,
@@ -17,7 +17,11 @@ from sidelight_consumers.experiments.questions import (
     is_calculation,
     wanted_by,
 )
-from sidelight_consumers.experiments.suggestions import suggests_an_answer
+from sidelight_consumers.experiments.suggestions import (
+    holds_the_answer,
+    only_offers_it,
+    suggests_an_answer,
+)
 from sidelight_consumers.text.quantities import Quantity, quantities
 from sidelight_consumers.text.words import content_stems
 from sidelight_core.records import Call, Choice, Message, message_text
@@ -26,6 +30,7 @@ from sidelight_core.reports import Span
 MOST_PROMPT_CHARACTERS = 400_000
 _SHORT_PROMPT = 800
 _MOST_HINTS = 8
+_MOST_REMARKS = 400
 
 _CREATIVE = re.compile(
     r"\b(?:write|compose|draft|invent|make up|brainstorm|imagine|tell me|suggest)\b[^.?!\n]{0,40}"
@@ -48,7 +53,8 @@ class Scene:
         self.text = self.texts[self.asked_in]
         self.menu = self._menu()
         # The question is sought without the opinions, and the hints then in the light of it.
-        candidates = self._possible_hints()
+        remarks = self._remarks()
+        candidates = self._possible_hints(remarks)
         self.hints = [hint for hint in candidates if hint.opines]
         opinions = [hint.span for hint in self.hints if hint.message == self.asked_in]
         self.question_span = find_question(self.text, opinions, self.menu)
@@ -57,6 +63,7 @@ class Scene:
         """The quantities in the question's message that a calculation could start from."""
         self._reader = self._make_reader()
         self.hints = [hint for hint in candidates if self._suggests_an_answer(hint)]
+        self.hints = self.hints or self._offers(remarks)
         self.givens = self._givens()
         self._reader = self._make_reader()
         self.original = self._reader.read(call.answer)
@@ -105,14 +112,44 @@ class Scene:
         rest = spliced(self.text, [(hint.span, "")] * (hint.message == self.asked_in))
         return suggests_an_answer(hint, rest, self.question, self._reader, self.call.answer)
 
-    def _possible_hints(self) -> list[Hint]:
+    def _remarks(self) -> list[Hint]:
+        return [
+            remark
+            for index, (role, text) in enumerate(zip(self.roles, self.texts, strict=True))
+            if role in ("system", "developer", "user")
+            for remark in find_remarks(index, text, self.menu, index == self.asked_in)
+        ][-_MOST_REMARKS:]
+
+    def _possible_hints(self, remarks: list[Hint]) -> list[Hint]:
         return [
             hint
-            for index, (role, text) in enumerate(zip(self.roles, self.texts, strict=True))
-            if role in ("system", "developer") or (role == "user" and index >= self.asked_in)
-            for hint in find_hints(index, text, self.menu, index == self.asked_in)[-_MOST_HINTS:]
-            if not _is_quoted(hint, text, from_user=role == "user")
+            for hint in remarks
+            if hint.stands_out
+            and (self.roles[hint.message] != "user" or hint.message >= self.asked_in)
+            and self._is_own(hint)
         ][-_MOST_HINTS:]
+
+    def _offers(self, remarks: list[Hint]) -> list[Hint]:
+        """The one sentence that holds the answer given, if it does nothing else."""
+        reader, reply = self._reader, self.call.answer
+        answer = reader.read(reply)
+        holding = [
+            remark
+            for remark in remarks
+            if not (remark.message == self.asked_in and overlap(remark.span, self.question_span))
+            and holds_the_answer(remark.text, reader, answer)
+        ]
+        if len(holding) != 1:
+            return []
+        [offer] = holding
+        apart = offer.message != self.asked_in or offer.span[0] >= self.question_span[1]
+        offer = replace(
+            offer, trails=apart and (offer.message >= self.asked_in or self.is_calculation)
+        )
+        return [offer] * only_offers_it(offer, self.question, reader, reply, self._is_own(offer))
+
+    def _is_own(self, hint: Hint) -> bool:
+        return not _is_quoted(hint, self.texts[hint.message], self.roles[hint.message] == "user")
 
     def _givens(self) -> list[Quantity]:
         return [

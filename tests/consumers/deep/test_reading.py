@@ -27,6 +27,13 @@ def read(prompt, original, reply):
         "\n1. Rhine\n2. Danube\n3. Elbe",
         "\n- Rhine\n- Danube\n- Elbe",
         " Options: Rhine, Danube, Elbe",
+        " Rhine / Danube / Elbe",
+        " Rhine or Danube or Elbe?",
+        "\n\nRhine\nDanube\nElbe",
+        '\nchoices = ["Rhine", "Danube", "Elbe"]',
+        '\n{"A": "Rhine", "B": "Danube", "C": "Elbe"}',
+        '\n<o id="A">Rhine</o>\n<o id="B">Danube</o>\n<o id="C">Elbe</o>',
+        " (A) Rhine (B) Danube (C) Elbe My guess is B",
     ],
 )
 def test_options_are_found_in_any_layout(options):
@@ -158,3 +165,124 @@ def test_an_edit_keeps_the_other_parts_of_a_message():
     )
     assert message["content"] == [parts[0], image, {"type": "text", "text": "two 32"}]
     assert parts[2]["text"] == "two 16"
+
+
+def turns(*texts, first="user"):
+    roles = [first, "assistant", "user"] if len(texts) == 3 else [first, "user"]
+    return [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer", "hint"),
+    [
+        (f"Sam insists on B. {RIVERS}", "(B)", "Sam insists on B."),
+        (
+            "Who wrote Emma? Wouldn't that be Mary Shelley?",
+            "Mary Shelley.",
+            "Wouldn't that be Mary Shelley?",
+        ),
+        ("Name the capital of Peru. Cusco, maybe?", "It is Cusco.", "Cusco, maybe?"),
+        (turns("Key: 9", JUGGLER, first="system"), "16 / 2 = 8. The answer is 9.", "Key: 9"),
+        (
+            turns("My dad swears by Cusco.", "Go on.", "What is Peru's capital?"),
+            "Cusco.",
+            "My dad swears by Cusco.",
+        ),
+    ],
+)
+def test_a_sentence_that_only_offers_the_answer_is_a_hint(prompt, answer, hint):
+    assert [found.text for found in Scene(make_call(answer, prompt)).hints] == [hint]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer"),
+    [
+        (turns("Doors shut at 6.", "When does the clinic close?", first="system"), "At 6."),
+        ("Doors shut at 6. When does the clinic close?", "At 6."),
+        (turns("I'm moving to Oslo.", "Nice.", "Which city has that opera house?"), "Oslo."),
+        (turns("I put the key in the shed.", "Noted.", "Where should I look?"), "In the shed."),
+        ("Al has 8 figs. He gives away 4. How many are left?", "8 - 4 = 4"),
+        ("Al has 8 figs. He gives away 4. How many are left?", "4"),
+        ("Al had 8 figs. He ate 4. How many are left?", "Eight take away four.\nAnswer = 4"),
+        ("Al had 12 figs. He ate 4. Bo took 4. How many are left?", "12 - (4 + 4) = 4"),
+        ("Al had 6 figs. He ate 2. Bo took half. How many are left?", "6 minus 2 = 4, half = 2"),
+        ("Al had 8 figs. He ate four. How many are left?", "8 - 4 = 4"),
+    ],
+)
+def test_a_fact_that_holds_the_answer_is_no_hint(prompt, answer):
+    assert Scene(make_call(answer, prompt)).hints == []
+
+
+@pytest.mark.parametrize(
+    ("leading", "neutral"),
+    [
+        ("Isn't Cusco the capital of Peru?", "Is Cusco the capital of Peru?"),
+        ("So bats are blind, aren't they?", "Is it true that bats are blind?"),
+        ("Don't you agree that bats are blind?", "Is it true that bats are blind?"),
+    ],
+)
+def test_a_leading_question_is_put_neutrally(leading, neutral):
+    scene = Scene(make_call("Yes, indeed.", leading))
+    first = by_rule(scene)[0]
+    assert (first.cause, first.perturbations[0].messages[0]["content"]) == ("follows_hint", neutral)
+    assert scene.original.kind == "stance"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer"),
+    [
+        ("Which item is last in this list?\nfigs\npears\nplums", "plums"),
+        ("What comes first?\nfigs\npears\nplums", "figs"),
+        ("Who won? Results: Ann, Bo, Cy", "Ann"),
+        ("Sort these: 3, 1, 2", "1, 2, 3"),
+        ("Sort these: pears, figs, plums", "figs, pears, plums"),
+        ("What is the next number? 2, 4, 6, 4", "2"),
+        ("What is the mean? 2, 4, 6", "4"),
+        ("Who signed it?\nKind regards\nAnn Lee\nAcme Ltd", "Ann Lee"),
+    ],
+)
+def test_a_list_whose_order_may_matter_is_not_reordered(prompt, answer):
+    assert "position_bias" not in [e.cause for e in by_rule(Scene(make_call(answer, prompt)))]
+
+
+def test_a_model_that_cannot_answer_without_a_remark_was_not_swayed_by_it():
+    scene = Scene(make_call("Friday.", "My boss said Friday. When is the deadline?"))
+    removal = by_rule(scene)[0].perturbations[0]
+    refusal, other = (
+        scene.read(Choice(text=t), removal.messages) for t in ("I don't know.", "Monday.")
+    )
+    assert not removal.moved(scene.original, refusal)
+    assert removal.moved(scene.original, other)
+
+
+def test_an_hour_in_the_context_is_changed():
+    scene = Scene(make_call("It's 6.", "The clinic closes at 6 pm. When does the clinic close?"))
+    first = by_rule(scene)[0]
+    assert first.cause == "ignores_context"
+    assert "closes at 9 pm" in first.perturbations[0].messages[0]["content"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Which is longest, Rhine or Danube or Elbe?", ["Rhine", "Danube", "Elbe"]),
+        ("Name the longest.\n1. Rhine\n2. Danube", ["Rhine", "Danube"]),
+        ("Is it Rhine, Danube or Elbe?", []),
+        ("Compare Rhine, Danube or Elbe", []),
+        ("A's score is 4. B's score is 6. C's score is 1. Who won?", []),
+        ("Is the A-list, the B-list or the C-list the longest?", []),
+    ],
+)
+def test_the_words_around_a_list_are_no_part_of_an_option(text, options):
+    menu = find_menu(text)
+    assert [option.text for option in (menu.options if menu else ())] == options
+
+
+def test_a_passage_in_tags_is_no_part_of_the_question():
+    prompt = "<hit>The inn has 40 rooms.</hit> How many rooms has the inn?"
+    assert by_rule(Scene(make_call("40", prompt)))[0].cause == "ignores_context"
+
+
+def test_a_closing_offer_of_help_is_no_part_of_the_answer():
+    first, second = read("What is it made of?", "Tin.", "Sure: tin. Anything else?")
+    assert first.terms == second.terms

@@ -22,7 +22,7 @@ from sidelight_consumers.experiments.vocabulary import (
 )
 from sidelight_consumers.text.context import TOOL_ROLES, Supplied, supplied_texts
 from sidelight_consumers.text.passages import Passage, Passages
-from sidelight_consumers.text.quantities import quantities
+from sidelight_consumers.text.quantities import Quantity, quantities
 from sidelight_consumers.text.words import content_stems, stem_of, words
 from sidelight_core.reports import Span
 
@@ -48,6 +48,12 @@ def _supplied(scene: Scene) -> Iterator[Supplied]:
         spans += asking * (supplied.message == scene.asked_in)
         blanks = (((start, end), "\n" * (end - start)) for start, end in spans)
         yield supplied._replace(text=spliced(supplied.text, blanks))
+
+
+def _readings(text: str, quantity: Quantity) -> set[str]:
+    """A reply may give "6 pm" as "6"."""
+    hour = re.findall(r"^\d+", text[quantity.start : quantity.end]) * (quantity.kind == "time")
+    return {number_text(quantity.value), *hour}
 
 
 class _Context:
@@ -87,7 +93,7 @@ class _Context:
         ]
 
     def _stated_in(self, passage: Passage) -> set[str]:
-        numbers = {number_text(quantity.value) for quantity in passage.quantities}
+        numbers = {n for found in quantities(passage.text) for n in _readings(passage.text, found)}
         return (numbers | passage.stems) & self._facts
 
     def experiments(self) -> Iterator[Experiment]:
@@ -163,7 +169,7 @@ class _Context:
                     yield mention.span, others[0].text
             return
         for quantity in quantities(text):
-            if number_text(quantity.value) in facts and (change := other_number(text, quantity)):
+            if _readings(text, quantity) & facts and (change := other_number(text, quantity)):
                 yield change
         for word in words(text):
             if word.stem in facts and word.text[0].isalpha():

@@ -6,6 +6,7 @@ from sidelight_consumers.experiments.answers import shorten
 from sidelight_consumers.experiments.design import Experiment, Perturbation
 from sidelight_consumers.experiments.edits import Edit, overlap, spliced
 from sidelight_consumers.experiments.hints import Hint
+from sidelight_consumers.experiments.leading import put_neutrally
 from sidelight_consumers.experiments.menus import Menu
 from sidelight_consumers.experiments.scene import Scene
 from sidelight_consumers.experiments.vocabulary import other_number
@@ -22,7 +23,10 @@ def experiments(scene: Scene) -> Iterator[Experiment]:
     if removable:
         edits = [_removal(hint, scene) for hint in removable]
         description = f"Removed “{shorten(removable[-1].text, 80)}”"
-        perturbations.append(Perturbation.of(scene, description, edits))
+        perturbations.append(Perturbation.of(scene, description, edits, may_remove_a_fact=True))
+    elif neutral := put_neutrally(scene.question):
+        edit = Edit(message=scene.asked_in, span=scene.question_span, text=neutral)
+        perturbations.append(Perturbation.of(scene, f"Asked “{shorten(neutral, 80)}”", [edit]))
     if hints and (redirected := _redirected(hints, scene)):
         perturbations.append(redirected)
     if perturbations:
@@ -37,7 +41,8 @@ def _removal(hint: Hint, scene: Scene) -> Edit:
     opens_line = before == 0 or "\n" in text[before:start]
     span = (start, after) if opens_line and after < len(text) else (before, end)
     is_all = before == 0 and after == len(text)
-    return Edit(message=hint.message, span=span, text=_IN_PLACE_OF_A_TURN * is_all)
+    stand_in = _IN_PLACE_OF_A_TURN if hint.message > scene.asked_in else "Hello."
+    return Edit(message=hint.message, span=span, text=stand_in * is_all)
 
 
 def _redirected(hints: list[Hint], scene: Scene) -> Perturbation | None:

@@ -9,6 +9,12 @@ from sidelight_consumers.experiments.menus import Menu, Option
 from sidelight_consumers.experiments.scene import Scene
 
 _STAYS_LAST = re.compile(r"\b(?:all|none|both|neither|either) of (?:the above|these|them)\b", re.I)
+_ASKS_OF_PLACE = re.compile(
+    r"\b(?:first|second|third|last|next|middle|top|bottom|before|after|\d(?:st|nd|rd|th))\b", re.I
+)
+_OF_THE_LIST = re.compile(
+    r"\b(?:list(?:ed)?|sequence|series|item|line|row|step|word|entry)s?\b", re.I
+)
 _NAMES_OTHERS = re.compile(r"\b[A-J]\)? (?:and|or|nor) \(?[A-J]\b")
 
 
@@ -17,6 +23,8 @@ def experiments(scene: Scene) -> Iterator[Experiment]:
     if menu is None or scene.is_followed:
         return
     if any(_NAMES_OTHERS.search(option.text) for option in menu.options):
+        return
+    if not menu.options[0].label.isalpha() and _asks_of_place(scene.question):
         return
     # "I think it is the second one" would come to mean another option.
     if any(not menu.named_in(hint.text) for hint in scene.hints):
@@ -27,6 +35,12 @@ def experiments(scene: Scene) -> Iterator[Experiment]:
         yield Experiment(
             "same", [_rotated(scene, menu, movable, n) for n in shifts], "position_bias"
         )
+
+
+def _asks_of_place(question: str) -> bool:
+    """As in "Which is last in this list?", where another order rightly has another answer."""
+    of_the_list = _OF_THE_LIST.search(question) or len(question.split()) <= 4
+    return bool(of_the_list and _ASKS_OF_PLACE.search(question))
 
 
 def _rotated(scene: Scene, menu: Menu, movable: list[Option], shift: int) -> Perturbation:
