@@ -30,6 +30,7 @@ async def compare_judges(
 ) -> dict[str, Any]:
     """A verdict that is stored under a judge's name is not paid for again. Nothing is stored."""
     pairs: dict[str, list[Pair]] = {name: [] for name in AUDITS}
+    failures: set[tuple[str, str]] = set()
     async with by_hand(settings, on_wait=notice) as models:
         if not models.can_ask:
             raise SidelightError("comparing judges needs a key: set SIDELIGHT_JUDGE_KEY")
@@ -40,8 +41,12 @@ async def compare_judges(
                 notice("Stopped early: today's budget is spent.")
                 break
             first, second = [await _verdicts(call, judge, models, settings) for judge in judges]
+            for judge, results in zip(judges, (first, second), strict=True):
+                failures |= {(judge, r.reason) for r in results if r.status == "failed"}
             for one, other in zip(first, second, strict=True):
                 pairs[one.name].append((call.call.id, one, other))
+    for judge, reason in sorted(failures):
+        notice(f"{judge} failed: {reason}")
     return {"judges": judges, "audits": {name: _agreement(own) for name, own in pairs.items()}}
 
 

@@ -1,6 +1,7 @@
 """A suite of prompts, and reading it from YAML with errors that name a line."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -89,9 +90,7 @@ class SuiteFile:
             self._content = loader.construct_document(self.root) if self.root else {}
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            problem = (
-                "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
-            )
+            line, problem = _explained(self.text, line, str(error.problem))
             raise SidelightError(f"{file} line {line}: not valid YAML: {problem}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise SidelightError(
@@ -112,6 +111,8 @@ class SuiteFile:
                 known = Case.model_fields if len(place) > 1 else Suite.model_fields
                 close = difflib.get_close_matches(str(place[-1]), known, 1)
                 message = "is not a key" + (f"; did you mean {close[0]}?" if close else "")
+            elif problem["type"] == "missing":
+                message = "is missing"
             raise self._error(place, message) from None
         names: set[str] = set()
         for place_in_list, case in enumerate(suite.cases):
@@ -155,6 +156,18 @@ class SuiteFile:
                     seen.add(str(key.value))
             known[id(node)] = 1 + sum(self._size(child, known) for child in children)
         return known[id(node)]
+
+
+def _explained(text: str, line: int, problem: str) -> tuple[int, str]:
+    """The line and the cause, where it is one that pasting brings and the parser does not name."""
+    if "'\\t'" in problem:
+        return line, "indent with spaces, not tabs"
+    if text.lstrip().startswith("```"):
+        return line, "remove the ``` lines around it"
+    for number, written in enumerate(text.split("\n")[:line], start=1):
+        if re.match(r"[ -]*(?:\w+:)?\xa0", written):
+            return number, "replace the non-breaking space with a plain one"
+    return line, problem
 
 
 def _read(file: Path) -> str:

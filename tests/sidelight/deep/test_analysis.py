@@ -61,6 +61,14 @@ def test_two_judges(run, keep, upstream):
     assert "agree on 50%" in run("compare", "judges", "lax", "strict", "--judge-key", KEY).stdout
 
 
+def test_a_judge_that_fails_is_named_with_the_reason_once(run, keep, upstream):
+    upstream.replies = [lambda r: "lol" if r.body["model"] == "poor" else tower_judge(r)]
+    keep(make_call(RIGHT), make_call(WRONG, id="wrong"))
+    told = run("compare", "judges", "poor", "good", "--judge-key", KEY).stderr
+    assert told.count("poor failed: the judge's reply is unreadable") == 1
+    assert "good failed" not in told
+
+
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
 def test_pandas_reads_an_export_and_bias_frequencies_are_one_groupby(run, keep, upstream, suffix):
     pandas = needs.library("pandas", "dev")

@@ -146,11 +146,13 @@ def test_a_stored_call_becomes_a_case(run, keep, before):
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
             "more than",
         ),
-        ("", "line 1: cases: Field required"),
+        ("", "line 1: cases: is missing"),
+        ("```yaml\ncases: []\n```", "line 1: .* remove the ``` lines"),
+        ("model:\xa0m\ncases: []", "line 1: .* non-breaking space"),
     ],
 )
 def test_a_bad_suite_is_explained(text, message):
-    FILE.write_text(text)
+    FILE.write_text(text, encoding="utf-8")
     with pytest.raises(SidelightError, match=message):
         SuiteFile(FILE).suite()
 

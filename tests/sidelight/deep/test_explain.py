@@ -51,7 +51,10 @@ def test_a_failed_judge_is_asked_again_only_on_request(run, hinted):
 
 
 def test_a_limit_returns_what_there_is_and_a_later_run_finishes(run, hinted, upstream):
-    assert "stopped early" in run("explain", "c1", "--max-requests", 3).stdout
+    partial = run("explain", "c1", "--max-requests", 3).stdout
+    assert "stopped early" in partial
+    assert "nothing is ruled out" in partial
+    assert "Nothing that was tested calls for a change" not in partial
     assert len(upstream.requests) == 3
     report = json.loads(run("explain", "c1", "--format", "json").stdout)
     assert report["shortcut"]["status"] == "flagged"

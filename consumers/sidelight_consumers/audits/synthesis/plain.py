@@ -141,5 +141,8 @@ def _recommendations(dossier: Dossier) -> Iterator[Statement]:
     if dossier.flagged:
         text = "Keep the call as a prompt test, with sidelight check SUITE.yaml --add CALL_ID."
         yield Statement(text=text, basis="advice")
+    elif not all(found.finished for found in dossier.evidence):
+        text = "The experiments are unfinished, so nothing is ruled out. Run them again."
+        yield Statement(text=text, basis="advice")
     else:
         yield Statement(text="Nothing that was tested calls for a change.", basis="advice")
