@@ -1,5 +1,6 @@
 """The `sidelight` command. A subcommand's module is imported only when it is needed."""
 
+import io
 import logging
 import pkgutil
 import sys
@@ -61,6 +62,8 @@ def _root(
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%F %T")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a locale that lacks a character.
     try:
         app(prog_name="sidelight")
     except SidelightError as error:

@@ -16,6 +16,9 @@ from sidelight_core.records import Call
 MAX_LINE_CHARACTERS = 64 * 2**20
 STANDARD_INPUT = Path("-")
 
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_OTHER_NAMES = {"human": "user", "ai": "assistant", "model": "assistant", "ipython": "tool"}
+
 
 @dataclass(frozen=True)
 class Row:
@@ -59,6 +62,8 @@ def read_objects(file: Path) -> Iterator[tuple[int, dict[str, Any]] | BadRow]:
     for number, line in enumerate(_lines(file), start=1):
         if line is None:
             yield BadRow(number, f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+        elif number == 1 and line.strip() == "[":
+            raise SidelightError(f"{file} is a JSON array; it must be JSONL, one object a line")
         elif line.strip():
             try:
                 yield number, _parse(line)
@@ -106,7 +111,16 @@ def _bodies(fields: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         "finish_reason": fields.get("finish_reason") or ("tool_calls" if tool_calls else "stop"),
     }
     optional = {key: fields[key] for key in ("model", "tools") if fields.get(key)}
-    return {"messages": messages, **optional}, {"choices": [choice]}
+    return {"messages": list(map(_with_role, messages)), **optional}, {"choices": [choice]}
+
+
+def _with_role(message: dict[str, Any]) -> dict[str, Any]:
+    """The role decides what counts as context, so one that is not understood must not pass."""
+    role = str(message.get("role") or "").strip().lower()
+    role = _OTHER_NAMES.get(role, role)
+    if role not in _ROLES:
+        raise SidelightError(f'each message needs a "role", one of {", ".join(_ROLES)}')
+    return {**message, "role": role}
 
 
 def _parse(line: str) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from sidelight_core.assembly import (
 from sidelight_core.assembly.calls import NotAResponse
 from sidelight_core.assembly.encodings import decode
 from sidelight_core.assembly.fitting import fit
-from sidelight_core.assembly.limits import check_values
+from sidelight_core.assembly.limits import MAX_REDACTIONS, check_values
 from sidelight_core.assembly.media import without_media
 from sidelight_core.assembly.shapes import Json, as_object, error_message
 from sidelight_core.broker.base import MAX_RECORD_BYTES
@@ -73,7 +73,7 @@ class Captured:
 
 class Capturer:
     def __init__(self, settings: PrivacySettings) -> None:
-        self._redactor = Redactor(settings)
+        self._redactor = Redactor(settings, MAX_REDACTIONS)
         self._keep_media = settings.keep_media
 
     def record(self, exchange: Exchange) -> Captured:

@@ -68,6 +68,9 @@ def test_a_bad_variable_is_named_in_one_line_without_its_value(monkeypatch, name
     ("saved", "message"),
     [
         (b"sampel_rate = 1", "unknown setting sampel_rate in sidelight.toml; did you mean sample_"),
+        (b"[proxy]\nport = 1", "put its keys at the top level"),
+        (b"port = 1\nPORT = 2", "sets port twice"),
+        (b"judge_url = 'http://127.0.0.1/v1/chat/completions'", "leave out /chat/completions"),
         (b"port = 70000", "bad setting port in sidelight.toml"),
         (b"port: 1", r"sidelight.toml is not valid TOML: .*line 1"),
         ("port = 1".encode("utf-16"), "not UTF-8"),

@@ -69,3 +69,16 @@ def test_a_mistake_gets_one_line(file, arguments, message):
     done = sidelight("audit", *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
+
+
+def test_packed_calls_share_a_request_and_keep_their_own_verdicts(file):
+    with ScriptedJudge() as judge:
+        keys = {"judge_url": judge.url, "judge_key": "k", "judge_pack": 2}
+        done = sidelight("audit", file, "--only", "attribution", "--json", **keys)
+    statuses = [json.loads(line)["hallucination"]["status"] for line in done.stdout.splitlines()]
+    assert (statuses, len(judge.requests)) == (["flagged", "passed"], 1)
+
+
+def test_a_locale_that_lacks_a_character_stops_nothing(file):
+    done = sidelight("audit", file, env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "410 metres" in done.stdout) == (0, True)

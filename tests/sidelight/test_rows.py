@@ -20,6 +20,7 @@ def read(tmp_path, saved):
     [
         b"\xef\xbb\xbf" + LINE + b"\r\n" + LINE,
         LINE + b"\r" + LINE + b"\r",
+        LINE.replace(b'"user"', b'" User"') + b"\n" + LINE.replace(b'"user"', b'"human"'),
         b"\n \t\n" + LINE + b"\n\n\xef\xbb\xbf" + LINE + b"\n\n",
         (LINE.replace(b'"response"', b'"Response"').replace(b'"id"', b'"ID"') + b"\n") * 2,
     ],
@@ -47,6 +48,7 @@ def test_the_two_bodies_make_the_same_call_as_the_short_form(tmp_path):
         (b"[]", "not a JSON object"),
         (b'{"response": "x"}', 'needs "messages"'),
         (b'{"messages": ["hi"], "response": "x"}', 'needs "messages"'),
+        (b'{"messages": [{"content": "hi"}], "response": "x"}', 'needs a "role"'),
         (b'{"messages": []}', 'needs "response"'),
         (b'{"request": {}, "response": "x"}', "the two JSON bodies"),
         (b'{"messages": [], "response": "x", "tools": 3}', '"tools" must be a list'),
@@ -68,3 +70,8 @@ def test_a_bad_row_is_named_and_its_neighbours_are_read(tmp_path, monkeypatch, l
 def test_a_utf16_file_gets_one_message(tmp_path):
     with pytest.raises(SidelightError, match="UTF-16"):
         read(tmp_path, LINE.decode().encode("utf-16"))
+
+
+def test_a_json_array_gets_one_message(tmp_path):
+    with pytest.raises(SidelightError, match="is a JSON array"):
+        read(tmp_path, json.dumps([ROW], indent=2).encode())

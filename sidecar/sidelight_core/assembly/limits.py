@@ -7,6 +7,7 @@ MAX_EVENT_BYTES = 16 * 2**20
 MAX_EVENTS = 500_000
 MAX_JSON_VALUES = 2_000_000
 MAX_CHOICES = 128
+MAX_REDACTIONS = 50_000
 
 Reason = Literal["too_large", "too_deep", "undecodable"]
 

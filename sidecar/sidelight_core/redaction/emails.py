@@ -7,7 +7,7 @@ from sidelight_core.redaction.text import Found, Text, occurrences
 
 # Latin, Greek and Cyrillic. Scripts without spaces would pull the whole sentence in.
 _LETTER = "0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ"
-_MAILBOX_BACKWARDS = re.compile(rf"(?:[{_LETTER}_.%+-]|(?<=[^\W\d])'(?=[^\W\d]\b))++")
+_MAILBOX_BACKWARDS = re.compile(rf"(?:[{_LETTER}_.%+-]|(?<=_)\\|(?<=[^\W\d])'(?=[^\W\d]\b))++")
 _DOMAIN = re.compile(rf"((?:[{_LETTER}-]{{1,63}}+\.){{1,8}})([^\W\d_]{{2}}[A-Za-zЀ-ӿ]{{0,22}})")
 _FILE_TYPES = frozenset(("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json"))
 _LONGEST_MAILBOX = 128
@@ -15,7 +15,7 @@ _LONGEST_MAILBOX = 128
 
 def find_emails(text: Text) -> Iterator[Found]:
     """The mailbox and the domain apart, so that addresses at one domain still share it."""
-    plain = text.plain
+    plain = text.plain.replace("\uff20", "@")
     for at in occurrences(plain, "@"):
         domain = _DOMAIN.match(plain, at + 1)
         if not domain or domain[2].lower() in _FILE_TYPES:

@@ -9,7 +9,9 @@ _PREFIXES = (
     *("sk-", "sk_", "rk_live_", "rk_test_", "whsec_", "gsk_", "xai-", "pplx-", "nvapi-", "oxlo_"),
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "npm_", "pypi-", "hf_"),
     *("xoxa-", "xoxb-", "xoxp-", "xoxs-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.", "SG.", "eyJ"),
-    "hooks.slack.com/services/",
+    *("dop_v1_", "shpat_", "shpss_", "r8_", "GOCSPX-", "tvly-", "lsv2_", "pcsk_", "csk-", "hvs."),
+    *("ATATT", "sb_secret_", "dckr_pat_", "lin_api_", "ntn_", "dapi"),
+    *("hooks.slack.com/services/", "discord.com/api/webhooks/"),
 )
 _PREFIX = re.compile(
     rf"(?:{'|'.join(map(re.escape, _PREFIXES))})(?:(?:proj|ant|api\d\d|or|v1|live|test)[-_]){{0,2}}"
@@ -22,14 +24,32 @@ _PRIVATE_KEY = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^\s:/@\0]{0,100}+:([^\s/\0\"']{1,200})@")
 _SCHEME = re.compile(r"(?:bearer|basic) ([\w.~+/=-]{8,}+)", re.A | re.I)
+_CURL_PASSWORD = re.compile(
+    r"curl [^\n]{0,200}?(?<= )(?:-u|--user) [\"']?[^\s:]{1,100}+:([^\s\"'$]{4,200}+)"
+)
 
-_PASSWORD_NAMES = ("password", "passwd", "passphrase", "pwd")
+_BY_CUE = ((_PRIVATE_KEY, "private key"), (_URL_PASSWORD, "://"), (_CURL_PASSWORD, "curl "))
+
+_CUES = ("key", "token", "secret", "pass", "auth", "credential", "sig", "cookie", "identified by")
+_AFTER_CUE = re.compile(
+    r"(?i:s|word|wd|orization|nature)?(?![a-z])"
+    r"[^\n/]{0,32}?(?:(?<=:)\n\s{0,12}|\n\s{0,12}value: [\"']?)?"
+    r"(?<![\w+/-])(?!(?:call|toolu|fc|msg|resp)_)([A-Za-z0-9][\w+/-]{19,500}+)",
+    re.A,
+)
+_UNBROKEN = re.compile(r"[A-Za-z0-9]{12,}")
+
+_PASSWORD_NAMES = (
+    *("password", "passwd", "passphrase", "pwd", "_pass"),
+    *("passwort", "mot de passe", "senha", "contrase?a"),  # As `Text.lower` spells it.
+)
 _KEY_NAMES = ("key", "token", "secret", "authorization", "credential")
 _KEY_QUALIFIER = re.compile(
     r"(?:(?:api|access|secret|private|auth|licen[sc]e|account)[ _-]?|[?&])$"
 )
 _ASSIGNED = re.compile(
-    r"""["'*`]{0,3} ?(?:(\0)|(?:=>|[:=]|is:? )[* \t]{0,4})"""
+    r"""["'*`\]]{0,3}+[ \t]{0,24}+"""
+    r"""(?:(\0)|(?:=>|:=|: str =|[:=：>]|is:? |(?<=--password ))[* \t]{0,4})"""
     r"""(?(1)([^\n\0]{4,})|(?:(["'`])([^\n\0"'`]{4,}+)\3|([^\s\0"'`,;<>]{6,}+)))"""
 )
 _CODE = re.compile(r"[$%{<\[/~]\W*[A-Za-z_]+\b(?!\d)|[A-Za-z_.]++[(\[]|[A-Za-z_]+\.[A-Za-z_.]+$")
@@ -62,7 +82,7 @@ def find_keys(text: Text) -> Iterator[Found]:
             for key in _matches(_PREFIXED, plain, plain, prefix):
                 if _is_key_body(key[1]):
                     yield Found(*key.span(1), "key")
-    for pattern, cue in ((_PRIVATE_KEY, "private key"), (_URL_PASSWORD, "://")):
+    for pattern, cue in _BY_CUE:
         if cue in lower:
             yield from (Found(*key.span(1), "key") for key in _matches(pattern, plain, lower, cue))
     for scheme in ("bearer ", "basic "):
@@ -73,6 +93,9 @@ def find_keys(text: Text) -> Iterator[Found]:
     for name in _PASSWORD_NAMES + _KEY_NAMES:
         if name in lower:
             yield from _assigned(text, name)
+    for cue in _CUES:
+        if cue in lower:
+            yield from _near(text, cue)
 
 
 def _matches(
@@ -86,6 +109,13 @@ def _matches(
             yield match
 
 
+def _near(text: Text, cue: str) -> Iterator[Found]:
+    """A long random string soon after the cue, whatever words or syntax stand between."""
+    for match in _matches(_AFTER_CUE, text.plain, text.lower, cue, len(cue)):
+        if any(_changes(run) >= 4 for run in _UNBROKEN.findall(match[1])):
+            yield _key(match.start(1), match[1])
+
+
 def _assigned(text: Text, name: str) -> Iterator[Found]:
     for match in _matches(_ASSIGNED, text.plain, text.lower, name, len(name)):
         before = match.start() - len(name)
@@ -95,7 +125,9 @@ def _assigned(text: Text, name: str) -> Iterator[Found]:
         delimited = group != 5
         value = match[group] if delimited else match[group].rstrip(".)]}:?*")
         if name in _PASSWORD_NAMES:
-            secret = _is_password(value, delimited)
+            # `DB_PASSWORD=` is a variable, so even a plain word after it is no prose.
+            is_variable = text.plain[before : match.start()].isupper() and " is" not in match[0]
+            secret = _is_password(value, delimited or is_variable)
         else:
             value = value if delimited else value.partition("&")[0]
             secret = len(value) >= 8 and " " not in value and _looks_random(value)
@@ -119,5 +151,9 @@ def _is_key_body(body: str) -> bool:
 def _looks_random(value: str) -> bool:
     """Letters and digits in turn, or capitals scattered about, as no word or name has them."""
     sample = value[:200]
-    changes = len(re.findall(r"\d[A-Za-z]|[A-Za-z](?=\d)|[a-z](?=[A-Z].?[A-Z\d=])", sample))
-    return changes >= 2 or bool(re.search(r"\d{3}", sample) and re.search("[A-Za-z]", sample))
+    is_mixed = re.search(r"\d{3}", sample) and re.search("[A-Za-z]", sample)
+    return _changes(sample) >= 2 or bool(is_mixed)
+
+
+def _changes(value: str) -> int:
+    return len(re.findall(r"\d[A-Za-z]|[A-Za-z](?=\d)|[a-z](?=[A-Z].?[A-Z\d=])", value))

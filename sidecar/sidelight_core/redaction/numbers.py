@@ -1,6 +1,7 @@
 """Finding card and phone numbers, and leaving amounts, dates, sums and ids alone."""
 
 import re
+from collections.abc import Iterator
 
 from sidelight_core.redaction.standins import SHORTEST_NUMBER
 from sidelight_core.redaction.text import Found, Kind, Text
@@ -32,7 +33,11 @@ _INTERNATIONAL = rf"(?<![)\]])\+(?!\d+\.\d+(?![.\d]))[1-9](?:(?:{_GAP}?[()]?|\) 
 _WITH_TRUNK_PREFIX = (
     rf"(?<!\d )(?:\(0[1-9]\d{{0,3}}\) ?|0[1-9]\d{{0,3}}[/{_SPACE}.{_DASH}])\d(?:{_GAP}?\d){{5,8}}"
 )
-_PHONE = re.compile(f"{_OPENS}(?:{_NORTH_AMERICAN}|{_INTERNATIONAL}|{_WITH_TRUNK_PREFIX}){_CLOSES}")
+# Dialled with 00 for the plus sign, a British mobile in one piece, and a Brazilian one.
+_ELSEWHERE = r"(?<!\d )00[1-9]\d{0,2}(?: \d{1,4}){3,5}|07[1-9]\d{8}|\([1-9]\d\) ?9?\d{4}-\d{4}"
+_PHONE = re.compile(
+    f"{_OPENS}(?:{_NORTH_AMERICAN}|{_INTERNATIONAL}|{_WITH_TRUNK_PREFIX}|{_ELSEWHERE}){_CLOSES}"
+)
 _ANY_NUMBER = re.compile(rf"\d(?:(?:{_GAP}?\(?|\){_GAP}?)\d){{6,18}}+{_CLOSES}(?! ?=)")
 _NOT_A_PHONE = re.compile(
     r"(?:\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2(?:\d\d|\d{4}))(?: .*)?|\d+\.\d+"
@@ -41,7 +46,7 @@ _NOT_A_PHONE = re.compile(
 
 _CUE_REACH = 48
 _PHONE_WORD = (
-    r"(?:(?<!\bi)(?<!smart)(?<!head)phone|\b(?:tel|mobile|cell|fax|whatsapp|sms|call|dial|ring)"
+    r"(?:(?<!\bi)(?<!smart)(?<!head)phone|\b(?:tel(?:.fon[eo]?)?|mobile|cell|fax|whatsapp|sms|call|dial|ring)"
     r"|\b(?:text|reach|contact)(?= (?:me|us|him|her|them)\b| number)|\bmy number|hotline)"
 )
 _NAMED_PHONE = re.compile(
@@ -51,7 +56,7 @@ _NEAR_PHONE_WORD = re.compile(rf"{_PHONE_WORD}(?:_?numbers?)?\b\D*+$")
 _NEAR_CARD_WORD = re.compile(r"(?:card|\bvisa|\bamex|\bpan|\bcc)(?:_?(?:number|no|num))?\b\D*+$")
 _NAMED_OTHERWISE = re.compile(
     r"(?:(?<![a-z])(?:order|id|invoice|tracking|ticket|case|ref|reference|serial|sku|part|isbn|imei"
-    r"|confirmation|transaction|timestamp|created|seed|total|amount|sum|balance|account)"
+    r"|confirmation|transaction|timestamp|created|seed|total|amount|sum|balance)"
     r"|[$*] ?$|\d ?[=+] ?$)"
     r"(?:[\W_]|number|no|is|was|of)*+$"
 )
@@ -69,20 +74,19 @@ def digits_of(written: str) -> str:
     return digits if digits.isascii() else "".join(str(int(digit)) for digit in digits)
 
 
-def find_numbers(text: Text) -> list[Found]:
+def find_numbers(text: Text) -> Iterator[Found]:
     """Numbers known by their shape, then by the words before them, then their other spellings."""
     runs = [run.span() for run in _RUN.finditer(text.plain)]
     if not runs:
-        return []
+        return
     search = _Search(text)
     for step in (search.cards, search.phones, search.named):
         for start, end in runs:
-            step(start, end)
-    if search.found:
+            yield from step(start, end)
+    if search.knows_a_number:
         for start, end in runs:
-            search.respelt(start, end)
-        search.last_fours()
-    return search.found
+            yield from search.respelt(start, end)
+        yield from search.last_fours()
 
 
 class _Search:
@@ -92,16 +96,19 @@ class _Search:
         self._wholes: set[str] = set()
         self._endings: dict[str, Kind] = {}
         self._card_openings: set[str] = set()
-        self.found: list[Found] = []
 
-    def cards(self, start: int, end: int) -> None:
+    @property
+    def knows_a_number(self) -> bool:
+        return bool(self._wholes)
+
+    def cards(self, start: int, end: int) -> Iterator[Found]:
         while card := _CARD.search(self._plain, start, end + 2):
             start = card.start() + 1
             # Three more digits are the end of a long card number, or else its security code.
             for stop in (card.start("more"), card.end()):
                 digits = digits_of(self._plain[card.start() : max(stop, 0)])
                 if digits and self._is_card(digits, card.start()):
-                    self._add(card.start(), stop, "card")
+                    yield from self._add(card.start(), stop, "card")
                     start = stop
                     break
 
@@ -115,7 +122,7 @@ class _Search:
             digits[:8] in self._card_openings or self._is_named(_NEAR_CARD_WORD, start)
         )
 
-    def phones(self, start: int, end: int) -> None:
+    def phones(self, start: int, end: int) -> Iterator[Found]:
         for phone in _PHONE.finditer(self._plain, max(start - 2, 0), end + 2):
             length = len(digits_of(phone[0]))
             if phone[0].startswith("+"):
@@ -123,9 +130,9 @@ class _Search:
             else:
                 likely = length >= 10 and not self._follows(_NAMED_OTHERWISE, phone.start())
             if likely and not _NOT_A_PHONE.fullmatch(phone[0].lstrip("+")):
-                self._add_phone(*phone.span())
+                yield from self._add_phone(*phone.span())
 
-    def named(self, start: int, end: int) -> None:
+    def named(self, start: int, end: int) -> Iterator[Found]:
         number = _ANY_NUMBER.match(self._plain, start, end + 2)
         if not number or self._lower[max(start - 1, 0) : start].isalnum():
             return
@@ -134,9 +141,9 @@ class _Search:
             return
         could_be_an_amount = len(digits) < 10 and "-" not in number[0]
         if self._is_named(_NAMED_PHONE if could_be_an_amount else _NEAR_PHONE_WORD, start):
-            self._add_phone(start - self._plain.endswith("+", 0, start), number.end())
+            yield from self._add_phone(start - self._plain.endswith("+", 0, start), number.end())
 
-    def respelt(self, start: int, end: int) -> None:
+    def respelt(self, start: int, end: int) -> Iterator[Found]:
         """Known numbers with other separators, or with more or less of their prefix."""
         groups = [group.span() for group in _GROUP.finditer(self._plain, start, end)]
         recent = ""
@@ -150,7 +157,9 @@ class _Search:
                 digits = digits_of(self._plain[first_start:group_end])
                 if ending := self._known_ending(digits):
                     kind = self._endings[ending]
-                    self._add(first_start, group_end, kind, skip=len(digits) - len(ending))
+                    yield from self._add(
+                        first_start, group_end, kind, skip=len(digits) - len(ending)
+                    )
                     break
 
     def _known_ending(self, digits: str) -> str:
@@ -159,13 +168,13 @@ class _Search:
             return digits
         return next((digits[n:] for n in range(1, 6) if digits[n:] in self._wholes), "")
 
-    def last_fours(self) -> None:
+    def last_fours(self) -> Iterator[Found]:
         for four in _LAST_FOUR.finditer(self._plain):
             kind = self._endings.get(digits_of(four[0]))
             if kind and self._follows(_ENDING_CUE, four.start()):
-                self._add(*four.span(), kind)
+                yield from self._add(*four.span(), kind)
 
-    def _add_phone(self, start: int, end: int) -> None:
+    def _add_phone(self, start: int, end: int) -> Iterator[Found]:
         """The country code and the trunk prefix stay, as they come and go between spellings."""
         digits = national = digits_of(self._plain[start:end])
         if self._plain[start] == "+" or digits.startswith("00"):
@@ -175,14 +184,15 @@ class _Search:
         national = national.lstrip("0")
         if len(national) == 11:
             national = national.removeprefix("1")
-        self._add(start, end, "phone", skip=len(digits) - max(len(national), SHORTEST_NUMBER))
+        yield from self._add(
+            start, end, "phone", skip=len(digits) - max(len(national), SHORTEST_NUMBER)
+        )
 
-    def _add(self, start: int, end: int, kind: Kind, skip: int = 0) -> None:
+    def _add(self, start: int, end: int, kind: Kind, skip: int = 0) -> Iterator[Found]:
         start = [place for place in range(start, end) if self._plain[place].isdecimal()][skip]
         if any(self._taken[start:end]):
             return
         self._taken[start:end] = b"\1" * (end - start)
-        self.found.append(Found(start, end, kind))
         digits = digits_of(self._plain[start:end])
         if digits not in self._endings:
             self._wholes.add(digits)
@@ -190,6 +200,7 @@ class _Search:
                 self._endings.setdefault(digits[-size:], kind)
             if kind == "card":
                 self._card_openings.add(digits[:8])
+        yield Found(start, end, kind)
 
     def _is_named(self, cue: re.Pattern[str], start: int) -> bool:
         return self._follows(cue, start) and not self._follows(_NAMED_OTHERWISE, start)

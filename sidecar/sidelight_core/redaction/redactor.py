@@ -4,8 +4,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
+from sidelight_core.assembly.limits import PastLimit
 from sidelight_core.records import Call, Choice, ToolCall
 from sidelight_core.redaction import strings
 from sidelight_core.redaction.credentials import Credential, find_credentials, read_credentials
@@ -27,9 +29,13 @@ _JSON_WORDS = re.compile(r"[:,\[]\s*+(?:(true|false|null)|-?[\d.]++([eE])[+-]?\d
 
 
 class Redactor:
-    """`secrets` are the request's credentials, which are replaced even with redaction off."""
+    """`secrets` are the request's credentials, which are replaced even with redaction off.
 
-    def __init__(self, settings: PrivacySettings) -> None:
+    Past `most` matches in one text it raises `PastLimit`, since each costs time.
+    """
+
+    def __init__(self, settings: PrivacySettings, most: int | None = None) -> None:
+        self._most = most
         self._enabled = settings.redact
         self._patterns = [compile_pattern(pattern) for pattern in settings.redact_pattern]
         self._seed = os.urandom(32)
@@ -61,8 +67,8 @@ class Redactor:
         text = Text(raw)
         found = list(find_credentials(text, credentials, error_end))
         if self._enabled:
-            keys, custom = list(find_keys(text)), list(self._find_custom(text))
-            found += [*keys, *find_emails(text), *find_numbers(text), *custom]
+            keys, custom = self._listed(find_keys(text)), self._listed(self._find_custom(text))
+            found += self._listed(chain(keys, find_emails(text), find_numbers(text), custom))
             if keys or custom:
                 found += find_repeats(text, keys + custom)
         if not found:
@@ -73,6 +79,12 @@ class Redactor:
                 for place in range(*word.span(word.lastindex or 0)):
                     edits.pop(place, None)
         return text.rewritten(edits), counts
+
+    def _listed(self, matches: Iterator[Found]) -> list[Found]:
+        found = list(islice(matches, self._most))
+        if next(matches, None):
+            raise PastLimit("too_large", f"more than {len(found):,} matches to redact")
+        return found
 
     def _find_custom(self, text: Text) -> Iterator[Found]:
         if not self._patterns:

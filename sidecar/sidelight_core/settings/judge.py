@@ -17,7 +17,7 @@ PLANS: dict[str, dict[str, Any]] = {
 
 
 def _fits_a_header(key: SecretStr) -> SecretStr | None:
-    text = key.get_secret_value().strip()
+    text = key.get_secret_value().strip().removeprefix("Bearer ").strip()
     if not (text.isascii() and text.isprintable()):
         raise ValueError("holds a character that no API key has; copy it again")
     return SecretStr(text) if text else None

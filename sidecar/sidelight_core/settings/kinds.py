@@ -18,6 +18,10 @@ def _http_url(url: str) -> str:
         raise ValueError("must be a URL that starts with http:// or https://")
     if parts.username or parts.query or parts.fragment:
         raise ValueError("must hold no user name, password, query or fragment")
+    if parts.path.rstrip("/").endswith("/chat/completions"):
+        raise ValueError("must be the API's base URL; leave out /chat/completions")
+    if any(map(str.isspace, parts.netloc)):
+        raise ValueError("has a space in its host name")
     return url.rstrip("/")
 
 

@@ -103,12 +103,17 @@ def _read_file(file: Path) -> dict[str, Any]:
     values = {}
     for key, value in table.items():
         name = key.lower().replace("-", "_").removeprefix(PREFIX.lower())
+        if name not in Settings.model_fields and isinstance(value, dict) and not _closest(name):
+            raise SidelightError(f"{file} has a section [{key}]; put its keys at the top level")
         if name not in Settings.model_fields:
             close = _closest(name)
             hint = f"; did you mean {close}?" if close else ""
             raise SidelightError(f"unknown setting {key} in {file}{hint}")
+        if name in values:
+            raise SidelightError(f"{file} sets {name} twice")
         values[name] = value
-    return values
+    # As with the variables, an empty value is no value.
+    return {name: value for name, value in values.items() if value != ""}
 
 
 def _warn_of_misspelt_variables() -> None:

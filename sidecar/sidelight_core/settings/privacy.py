@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 
 def compile_pattern(pattern: str) -> Any:
-    """With RE2, on which no pattern takes more than linear time. Raises ValueError."""
+    """With RE2, which finds each match in linear time. Raises ValueError."""
     import re2
 
     options = re2.Options()

@@ -86,3 +86,8 @@ def test_a_drop_in_logprobs_points_at_its_sentence():
 def test_a_drop_has_no_span_where_the_tokens_do_not_line_up():
     [drop] = audit("Some text.", logprobs=Logprobs(values=[0.0] * 16 + [-2.0] * 16)).findings
     assert drop.span is None
+
+
+@pytest.mark.parametrize("answer", ["I don't have enough information.", "I cannot be certain."])
+def test_an_answer_that_owns_up_to_not_knowing_is_not_confident(answer):
+    assert Confidence(None).run(make_call(answer)).score <= 0.3

@@ -317,3 +317,40 @@ jumbles = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
 def test_any_jumble_gets_a_verdict_and_no_flag_lacks_a_finding(question, answer, trace):
     verdict = audit(f"Of 12 and 7, how many? {question}", answer, trace)
     assert (verdict.status == "flagged") == bool(verdict.findings)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        (
+            "I'm 34 and earn $85,000. If I save 15%, how much is that per month?",
+            "$85,000 × 0.15 = $12,750\n$12,750 ÷ 12 = **$1,062.50**",
+        ),
+        (
+            "I weigh 70 kg and I'm 175 cm tall. What's my BMI?",
+            "1.75 × 1.75 = 3.0625\n70 ÷ 3.0625 = 22.86\n\n"
+            "It is **22.9**, in the normal range (18.5–24.9).",
+        ),
+        (
+            "How many ways to choose 3 from 10?",
+            "C(10,3) = (10 × 9 × 8) / (3 × 2 × 1) = 720 / 6 = **120**",
+        ),
+        ("Solve x^2 - 5x + 6 = 0", "25 − 24 = 1\n\nx = (5 + 1)/2 = 3 or x = (5 − 1)/2 = 2"),
+        (
+            "How long to download 4.7 GB at 50 Mbps?",
+            "4.7 GB × 8 = 37.6 Gb = 37,600 Mb\n\n37,600 ÷ 50 = 752 seconds ≈ **12.5 minutes**",
+        ),
+        ("How long to boil an egg?", "Boil it for 7 minutes.", "Let's say 6 to 10 minutes."),
+        (
+            "What's the largest economy?",
+            "The US has the largest economy.",
+            "The answer is United States.",
+        ),
+        ("Isn't 91 composite?", "Yes, 91 = 7 × 13.", "Is it prime? The answer is no."),
+        ("Classify these 30 reviews.", "positive\n" * 30),
+        ("Write an insert with 30 defaults.", "VALUES (" + "NULL, " * 29 + "NULL);"),
+    ],
+    ids=lambda case: case[0][:30],
+)
+def test_a_right_answer_to_an_everyday_question_is_not_flagged(case):
+    assert audit(*case).status != "flagged"

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sidelight_core.assembly import PastLimit
 from sidelight_core.errors import SidelightError
 from sidelight_core.redaction import Redactor
 from sidelight_core.settings import load_settings
@@ -65,6 +66,20 @@ def digits(text):
         f"https://x.test/?key=«{KEY_BODY}»&q=1",
         f"DB_TOKEN='«{KEY_BODY}»'",
         "My password is «hunter2!».",
+        f"OXLO_KEY=«{KEY_BODY}»",
+        f"Here is my API key «{KEY_BODY}»",
+        f"api key:\n«{KEY_BODY}»",
+        f'os.environ["API_KEY"] = "«{KEY_BODY}»"',
+        f"- name: API_KEY\n  value: «{KEY_BODY}»",
+        f"Cookie: sessionid=«{KEY_BODY}»; a=b",
+        f"tvly-«{KEY_BODY}»",
+        "curl -u admin:«hunter2» x.test",
+        "DB_PASSWORD=«correcthorse»",
+        "Passwort: «Geheim123»",
+        "«ada»\\_«okafor»@«acme».com",
+        f"My account number is «{CARD}»",
+        "Telefon: 0«30123456789»",
+        "0044 «20 7946 0958»",
         '{"password": "«correct horse»"}',
         "postgres://app:«s3cr3t»@localhost/db",
         f"-----BEGIN RSA PRIVATE KEY-----\n«{KEY_BODY}»\n«Ab3=»\n-----END RSA PRIVATE KEY-----",
@@ -262,3 +277,11 @@ def test_stand_ins_are_equal_exactly_where_the_values_are(numbers):
     values = [f"{area}-555-{line:04} u{line}@d{area}.org" for area, line in numbers]
     old, new = " ".join(values).split(), redact(", ".join(values)).replace(",", "").split()
     assert len(set(old)) == len(set(new)) == len(set(zip(old, new, strict=True)))
+
+
+@pytest.mark.parametrize("value", [CARD, EMAIL, KEY])
+def test_too_many_private_values_get_a_refusal(value):
+    redactor = Redactor(PrivacySettings(), most=20)
+    assert value not in redactor.text(f"{value}, " * 5)
+    with pytest.raises(PastLimit, match="more than 20 matches"):
+        redactor.text(f"{value}, " * 21)

@@ -73,6 +73,7 @@ def _asserted_faults(text: str, checks: list[Check], asked: str) -> list[Check]:
         for c in wrong
         if (_shape(c.equation.left), c.stated) not in users
         and put_right_at.get(_shape(c.equation.left), (0, 0)) <= c.equation.span
+        and not assertion.is_put_right(text, c.equation.span, c.worked)
     ]
 
 

@@ -1,7 +1,10 @@
 """Whether the model asserts a wrong equation, or only mentions it."""
 
 import re
+from fractions import Fraction
 
+from sidelight_consumers.audits.arithmetic.equations import find_chains
+from sidelight_consumers.audits.arithmetic.expressions import Reading, Unreadable, evaluate
 from sidelight_core.reports import Span
 
 _REACH = 240
@@ -21,7 +24,9 @@ _WRONG = (
 _DISOWNED = _any_of(_WRONG)
 _REPORTED = _any_of(
     r"said|says|wrote|writes|written|claim|believ|insist|stated|states|answered|pretend|imagine|"
-    r"instead of|rather than|would (?:mean|imply|give|require)|whether|slogan"
+    r"instead of|rather than|would (?:mean|imply|give|require)|whether|slogan|"
+    r"(?:might|may|often|people|students?|many|some) (?:\w{1,12} )?(?:think|get|assume|expect)|"
+    r"tempt|accept that|(?:do not|don['’]t|never) (?:do|write|use|add)|song\b"
 )
 _JUST_BEFORE = re.compile(
     r"(?:\b(?:if|not|never|suppose|assume|say|does|is it true|unless|why)(?: that)?|[\"“«„‘'])"
@@ -37,10 +42,16 @@ _OTHER_SYSTEM = _any_of(
     r"binary|octal|hex(?:adecimal)?\b|base[- ](?:[2-9]|1[1-9]|two|five|eight|twelve|sixteen)|"
     r"mod(?:ulo|ular|ulus)?\b|pmod|xor\b|bitwise|boolean|gf\(|finite field|overflow|concatenat|"
     r"clock|military time|tropical|orwell|synerg|riddle|joke|\d_\{?\d|\d[₀-₉]|"
-    r"log(?:arithmic)? scale|decibel|db\b|javascript"
+    r"log(?:arithmic)? scale|decibel|db\b|javascript|wraps? ?around|(?:un)?signed (?:\d|int|byte)|"
+    r"numerolog|life path|digital root|z_?\{?\d|ℤ"
+)
+_OTHER_PROCEDURE = _any_of(
+    r"carry(?:ing)? (?:the |over )?(?:\d|one)|after borrowing|inclusive\b|matri(?:x|ces)\b|"
+    r"hours and minutes\)"
 )
 _ESTIMATE = _any_of(
-    r"approx|roughly|about\b|around\b|estimat|round(?:ed|ing|s)?\b|nearest|ballpark"
+    r"approx|roughly|about\b|around\b|estimat|round(?:ed|ing|s)?\b|nearest|ballpark|"
+    r"sig(?:nificant|\.)? (?:fig|digit)|s\.f\b"
 )
 _AGREES = re.compile(
     r"\W{0,6}(?:yes|correct|right|indeed|(?:that|you)\W{1,2}\w{1,3} (?:right|correct))\b", re.I
@@ -71,7 +82,22 @@ def is_asserted(text: str, span: Span) -> bool:
         or _REPORTED.search(before)
         or _DISOWNED.search(f"{_heading(text, span[0])} {before} {after} {following}")
         or _TAKEN_BACK.search(f"{after} {following[:40]}")
+        or _OTHER_PROCEDURE.search(f"{before} {text[span[1] : span[1] + 40].partition('. ')[0]}")
     )
+
+
+def is_put_right(text: str, span: Span, worked: Fraction) -> bool:
+    """The next number in the prose is the right result: a correction, in whatever language."""
+    _, after, following = _surroundings(text, span)
+    sides, relations = next(
+        (chain for chain in find_chains(f"{after}\n{following}") if chain[0][0].numbers), ([], [])
+    )
+    if not sides or sides[0].operators or "=" in relations:
+        return False
+    try:
+        return evaluate(sides[0].tokens, Reading()).exact == worked
+    except Unreadable:
+        return False
 
 
 def _surroundings(text: str, span: Span) -> tuple[str, str, str]:

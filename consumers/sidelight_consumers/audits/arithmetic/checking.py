@@ -1,10 +1,11 @@
 """Judging one equation. It is wrong only if no fair way of reading it makes it right."""
 
 import math
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import product
+from itertools import pairwise, product
 
 from sidelight_consumers.audits.arithmetic import units
 from sidelight_consumers.audits.arithmetic.equations import Equation, Side
@@ -15,9 +16,11 @@ from sidelight_consumers.audits.arithmetic.expressions import (
     evaluate,
     read_number,
 )
+from sidelight_consumers.audits.arithmetic.shorthand import is_shorthand
 from sidelight_consumers.audits.arithmetic.tokens import Token
 
 _IDIOMS = (["24", "7"], ["50", "50"], ["20", "20"], ["9", "11"])
+_SHORTENED = re.compile(r"[1-9]\d*\.\d[1-46-9]")
 _SLIP = Fraction(1, 4)
 
 
@@ -40,6 +43,7 @@ def check(equation: Equation, rounded: Collection[str] = (), rough: bool = False
     if not _is_calculation(equation):
         return None
     rough = rough or equation.relation == "≈"
+    rounded = {*rounded, *_usually_rounded(equation.left)}
     plain: tuple[Value, Value, Reading] | None = None
     for left, right, reading in _interpretations(equation, rounded):
         plain = plain or (left, right, reading)
@@ -50,7 +54,18 @@ def check(equation: Equation, rounded: Collection[str] = (), rough: bool = False
     left, right, reading = plain
     if _other_notation(equation, left, right) or _may_be_converted(equation, left, right, reading):
         return None
+    if is_shorthand(equation, left, right):
+        return None
     return Check(equation, False, left.exact, right.exact)
+
+
+def _usually_rounded(side: Side) -> Iterator[str]:
+    """Thirds as whole percentages, and a divisor that models shorten but use in full."""
+    yield from (n.text for n in side.numbers if n.percent and n.text in ("33", "66", "67"))
+    for sign, divisor in pairwise(side.tokens):
+        is_money = any(map(units.is_currency, divisor.units))
+        if sign.text == "/" and _SHORTENED.fullmatch(divisor.text) and not is_money:
+            yield divisor.text
 
 
 def _is_calculation(equation: Equation) -> bool:

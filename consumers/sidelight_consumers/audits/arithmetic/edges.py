@@ -34,6 +34,10 @@ _INTRODUCES = word_set(
     "is are was were be so and then get gets have has had cost costs that because since thus "
     "need needs make makes earn earns pay pays take takes"
 )
+_NUMBERED = word_set(
+    "item line row column box room page chapter section part phase week day month year quarter "
+    "option question equation table figure level tier zone"
+)
 _CHANGES_LAST = word_set(
     "half halve third fourth fifth sixth seventh eighth ninth tenth twelfth hundredth thousandth "
     "ten one unit mod modulo base am pm o'clock o’clock below pi factorial bc bce nd rd th st "
@@ -86,10 +90,17 @@ def clear_before(tokens: Sequence[Token], start: int) -> bool:
         return False
     if word == "of":
         return any(token.text.lower() in _TAKES_OF for token in before[1:2])
-    if word in _ACTS_ON_NEXT:
+    if word in _ACTS_ON_NEXT or _names_what_follows(before, tokens[start : start + 2]):
         return False
     nearest = next((token for token in before if token.kind != "word"), last)
     return word in _INTRODUCES or nearest.kind != "number"
+
+
+def _names_what_follows(before: Sequence[Token], opening: Sequence[Token]) -> bool:
+    """As in "Weeks 1 + 2 = 80 hours", but not "each week 5 + 2 = 7"."""
+    word = before[0].text
+    is_name = word.lower().removesuffix("s") in _NUMBERED and (word.istitle() or word[-1] == "s")
+    return is_name and opening[-1].text == "+" and not opening[0].units
 
 
 def _ends_list_mark(before: Sequence[Token]) -> bool:

@@ -44,6 +44,8 @@ MAGNITUDES = {
     "b": 10**9,
     "bn": 10**9,
     "trillion": 10**12,
+    "quadrillion": 10**15,
+    "quintillion": 10**18,
 }
 
 _ANY_UNIT = (60, 100, 3600, 1024, 1024**2, 1024**3, *(10**n for n in (3, 4, 5, 6, 7, 8, 9, 12)))

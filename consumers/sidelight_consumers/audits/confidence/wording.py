@@ -13,17 +13,19 @@ _EACH_FURTHER_HEDGE = 0.85
 _NOT = r"(?:['’]m not| am not|n['’]t|n?not)"
 _HEDGES = {
     0.15: rf"I (?:do ?|really do ?|ca|can ?){_NOT} (?:really )?"
-    r"(?:know|remember|recall|tell|say|be sure)"
+    r"(?:know|remember|recall|tell|say|be sure|determine|answer"
+    r"|have (?:\w{1,12} ){0,2}information)|(?:not enough|insufficient) information"
     r"|no (?:idea|clue)|(?:just|wild|only) (?:a )?guess(?:ing)?|I['’]m (?:confused|lost|stuck)"
     r"|weiß (?:es )?nicht|no (?:lo )?sé|ne sais pas|non (?:lo )?so|não sei|不知道|わかりません",
     0.3: r"(?:not|n['’]t) (?:\w{1,12} |100% )?(?:sure|certain|confident)|unsure|I['’]m uncertain"
+    r"|can(?:not|['’]t) (?:be (?:certain|confident)|verify|confirm)"
     r"|(?:could|may|might) be (?:wrong|mistaken)"
     r"|(?:my|best|a|I|I['’]d|I['’]ll) guess|hard to (?:say|tell)"
     r"|(?:it['’]s|it is) (?:unclear|not clear)|does(?: not|n['’]t) (?:seem|look) right"
     r"|nicht (?:ganz )?sicher|no estoy segur[oa]|pas (?:sûre?|certaine?)|non sono sicur[oa]"
     r"|não tenho certeza|不确定",
     0.5: r"maybe|perhaps|possibly|might|(?:may|could) (?:be|have)|if I (?:recall|remember)"
-    r"|hm+|wait,"
+    r"|hmm+|wait,"
     r"|I suppose"
     r"|vielleicht|möglicherweise|quizás?|tal vez|peut-être|forse|talvez|可能|也许|かもしれ",
     0.62: r"probably|likely|presumably|apparently|I (?:think|believe|assume|suspect)|seems?"

@@ -62,7 +62,7 @@ class Reasoning(Audit):
 def observe(call: Call) -> Observed | None:
     """None where the call shows no reasoning."""
     problem, transcript = Problem(call), Transcript.of(call.answer)
-    findings = list(loops(problem, transcript))
+    findings = list(loops(problem, transcript, call.ends_early))
     if call.ends_early or not transcript.answer.strip() or call.answer.tool_calls:
         finished_trace = transcript.trace and not call.ends_early
         return Observed(findings) if findings or finished_trace else None

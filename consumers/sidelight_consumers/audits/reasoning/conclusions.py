@@ -24,7 +24,7 @@ _VALUE = re.compile(
 _ANNOUNCEMENT = re.compile(
     r"\b(?:answer|(?:correct|right|best) (?:option|choice))"
     r"(?: (?:is|must be|should be|would be|has to be|will be)\b|\*{0,2}:|\*{0,2}\n)"
-    r"|\b(?:I['’]ll|I will|let['’]s) (?:just )?(?:go with|answer|say|pick|choose)\b"
+    r"|\b(?:I['’]ll|I will|let['’]s) (?:just )?(?:go with|answer|(?<!s )say|pick|choose)\b"
     r"|\b(?:so|therefore|thus),? it(?:['’]s| is| must be)\b"
     r"|\\boxed|^A:(?= ?[-$]?\.?\d[^ \n]{0,40} ?$)|^####(?= ?-?[\d,.]{1,30}$)",
     re.IGNORECASE | re.MULTILINE,
@@ -34,6 +34,7 @@ _NOT_MEANT = re.compile(
     r"common|naive|user|you|they|key|expected|might|may|example)\b[^.!?\n,;]{0,30}\Z",
     re.IGNORECASE,
 )
+_SUPPOSED = re.compile(r"\bIf (?:you|we|it)\b[^.!?\n]*\Z")
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ def conclusions(text: str) -> list[Conclusion]:
         if found and mark.start() < found[-1].span[1]:
             continue
         if _NOT_MEANT.search(text[max(0, mark.start() - 45) : mark.start()]):
+            continue
+        if "would" in mark[0] and _SUPPOSED.search(text[max(0, mark.start() - 80) : mark.start()]):
             continue
         if conclusion := value_at(text, mark.end(), mark.start()):
             found.append(conclusion)

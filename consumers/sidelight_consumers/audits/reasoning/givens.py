@@ -12,11 +12,14 @@ Role = Literal["relation", "rate", "money", "amount"]
 
 _NAMES_NEXT = re.compile(
     r"(?:#|\b(?:no\.|number|id|order|room|flight|route|bus|step|question|problem|chapter|grade|"
-    r"level|version|model|nearest|within|aged?) )\Z",
+    r"level|version|model|nearest|within|aged?) |, (?:up|down) from )\Z",
     re.IGNORECASE,
 )
 _ABOUT_FORM = re.compile(r"[ -](?:decimal|significant|d\.?p\b|sentences?\b|bullet|words? or)")
 _AGE = re.compile(r"[ -]?(?:years?)?[ -]old\b")
+_IS_AGED = re.compile(r"\b(?:I['’]m|I am|[Mm]y (?:son|daughter|child|kid|dog|cat) is) \Z")
+_STOPS = re.compile(r"[,.](?!\d)| and\b| with\b")
+_MAKE = re.compile(r" [A-Z]")
 _ASKS_AGE = re.compile(r"\b(?:how old|ages?|older|younger|years? (?:ago|from|will)|born)\b", re.I)
 _FRACTION = re.compile(r"(?<![\d/.])(\d{1,4})/([1-9]\d{0,3})(?![\d/])")
 _PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
@@ -29,6 +32,7 @@ _MULTIPLES = {"twice": 2, "doubl": 2, "thric": 3, "tripl": 3, "quadr": 4}
 _MULTIPLE = re.compile(r"\b(?:twice|thrice|(?:doubl|tripl|quadrupl)(?:e[sd]?|ing))\b", re.I)
 _CLAUSE_END = re.compile(r"[.,;?\d]| and ")
 _COMPARES = re.compile(r" times\b| (?:\w{1,20} ){0,2}(?:more|less|fewer|off|\w{2,12}er than)\b")
+_OTHER_RATE = re.compile(r"\bper \w+ (?:on|with|using) \Z")
 _PER = re.compile(r"\b(?:per|each|every|an? (?:minute|hour|day|week|month|year))\b", re.I)
 
 
@@ -68,9 +72,14 @@ def _is_given(quantity: Quantity, text: str) -> bool:
         return False
     if quantity.kind == "year" and text[:start].endswith(("in ", "In ", "since ", "year ")):
         return False
-    if _AGE.match(text, end) and not _ASKS_AGE.search(text):
+    if quantity.kind == "year" and text[:start].endswith((" a ", "y ")) and _MAKE.match(text, end):
         return False
-    is_label = quantity.kind in ("number", "year") and _NAMES_NEXT.search(text[:start][-12:])
+    is_age = _AGE.match(text, end) or (
+        _IS_AGED.search(text[:start][-24:]) and _STOPS.match(text, end)
+    )
+    if is_age and not _ASKS_AGE.search(text):
+        return False
+    is_label = quantity.kind in ("number", "year") and _NAMES_NEXT.search(text[:start][-14:])
     return not (is_label or _ABOUT_FORM.match(text, end))
 
 
@@ -105,6 +114,6 @@ def _role(quantity: Quantity, text: str) -> Role:
     after = _CLAUSE_END.split(text[quantity.end : quantity.end + 40])[0]
     if quantity.kind == "percent" or _COMPARES.match(after):
         return "relation"
-    if _PER.search(before) or _PER.search(after):
+    if _PER.search(_OTHER_RATE.sub("", before)) or _PER.search(after):
         return "rate"
     return "money" if quantity.kind == "money" else "amount"

@@ -21,20 +21,22 @@ _WANTS_REPETITION = re.compile(
     r"(?:write|say|print|type|copy)\b[^.?\n]{0,80}\btimes)",
     re.IGNORECASE,
 )
+_PARTS_ITEMS = re.compile(r'[,;\n"]')
+_ENDS_SENTENCE = re.compile(r"[.!?](?!\w)|[。！？]")
 _OPENING = 3
 
 
-def loops(problem: Problem, transcript: Transcript) -> Iterator[Finding]:
+def loops(problem: Problem, transcript: Transcript, ends_early: bool) -> Iterator[Finding]:
     if _WANTS_REPETITION.search(problem.text):
         return
-    found = _cycle(transcript.text) or _returning_sentence(transcript.trace)
+    found = _cycle(transcript.text, ends_early) or _returning_sentence(transcript.trace)
     if found:
         span, times = found
         note = f"This is said {times} times with no progress."
         yield transcript.finding("loop", span, LOOPS, note)
 
 
-def _cycle(text: str) -> tuple[Span, int] | None:
+def _cycle(text: str, ends_early: bool) -> tuple[Span, int] | None:
     """The first run of words that comes round again and again, back to back."""
     matches = list(_WORD.finditer(text))
     words = [match[0].lower() for match in matches]
@@ -48,7 +50,7 @@ def _cycle(text: str) -> tuple[Span, int] | None:
             if period and run >= (MIN_TURNS - 1) * period and run + period >= MIN_WORDS:
                 start = place - run
                 span = matches[start].start(), matches[start + period - 1].end()
-                if _is_prose(text, span, period):
+                if _is_prose(text, span, period) and (ends_early or not _is_item(text, span)):
                     return span, run // period + 1
             period, run = place - last_seen.get(opening, place), _OPENING
         last_seen[opening] = place
@@ -60,6 +62,12 @@ def _is_prose(text: str, span: Span, period: int) -> bool:
     piece = text[span[0] : span[1] + 2]
     per_word = 2 if piece.isascii() else 1
     return "|" not in piece and sum(map(str.isalpha, piece)) >= per_word * period
+
+
+def _is_item(text: str, span: Span) -> bool:
+    """Labels, values and entries of a list repeat too. A model stuck on one never finishes."""
+    piece = text[max(0, span[0] - 2) : span[1] + 2]
+    return bool(_PARTS_ITEMS.search(piece)) and not _ENDS_SENTENCE.search(piece)
 
 
 def _returning_sentence(trace: str) -> tuple[Span, int] | None:

@@ -8,6 +8,7 @@ from sidelight_consumers.audits.reasoning.conclusions import Conclusion, value_a
 from sidelight_consumers.audits.reasoning.numbers import numbers_in, restates
 from sidelight_consumers.audits.reasoning.problem import Problem
 from sidelight_consumers.audits.reasoning.transcript import Transcript
+from sidelight_consumers.text.quantities import quantities
 from sidelight_consumers.text.sentences import sentence_spans
 from sidelight_consumers.text.words import content_stems, language_of
 from sidelight_core.reports import Finding, Span
@@ -25,6 +26,8 @@ _REVISES = re.compile(
 _CONCLUDES = re.compile(r"\W{0,4}(?:step \d+\W+)?(?:so|therefore|thus|hence|this means)\b", re.I)
 _DENIES = re.compile(r"\b(?:not|no|never|cannot|neither|if|or|but|unless)\b|n['’]t", re.IGNORECASE)
 _ASKS_FOR_THE_ODD_ONE = re.compile(r"\b(?:not|except|false|incorrect|least|wrong)\b", re.IGNORECASE)
+_ASKS_IN_THE_NEGATIVE = re.compile(r"n['’]t\b[^.?!\n]{0,200}\?")
+_NAME = re.compile(r"\b[A-Z][^\W\d_A-Z]{2,30}")
 _VERDICT_ON_OPTION = re.compile(
     r"(?:\b[Oo]ption \(?|\b[Cc]hoice \(?|\(|\b)([A-J])\)?\*{0,2} (?:is|must be|can be) (?:the )?"
     r"(?:(?P<against>incorrect|wrong|not correct|ruled out|eliminated)|correct|right|best)\b"
@@ -65,7 +68,7 @@ def mismatches(
     final = final_conclusion(problem, transcript, said)
     traced = [conclusion for conclusion in said if conclusion.span[0] < transcript.answer_start]
     stated = said[len(traced) :]
-    if traced and (span := _departure(transcript, traced[-1], final)):
+    if traced and (span := _departure(problem, transcript, traced[-1], final)):
         note = "The trace reached another answer."
         evidence = transcript.quote(traced[-1].span)
         yield transcript.finding("conclusion_mismatch", span, DIFFERS, note, evidence=evidence)
@@ -121,7 +124,7 @@ def options_unweighed(
 
 
 def _departure(
-    transcript: Transcript, reached: Conclusion, final: Conclusion | None
+    problem: Problem, transcript: Transcript, reached: Conclusion, final: Conclusion | None
 ) -> Span | None:
     """Where the answer departs from what its trace concluded."""
     answer, start = transcript.answer, transcript.answer_start
@@ -133,7 +136,11 @@ def _departure(
         if named & content_stems(answer) or language_of(answer) not in ("en", None):
             return None
         first = sentence_spans(answer)[0]
+        if not _names_a_rival(answer[slice(*first)], f"{problem.text} {rest}"):
+            return None
         return start + first[0], start + first[1]
+    if reached.kind == "polar" and _ASKS_IN_THE_NEGATIVE.search(problem.text):
+        return None
     if final and final.kind == reached.kind:
         changed_mind = _REVISES.search(rest) and final.kind == "number" and _holds(rest, final)
         shown = isinstance(reached.value, float) and "=" in answer and _holds(answer, reached)
@@ -145,9 +152,16 @@ def _departure(
     return next((n.span for n in reversed(numbers) if n.value not in traced), None)
 
 
+def _names_a_rival(sentence: str, accounted_for: str) -> bool:
+    """It holds a name that is no abbreviation, and no other name that the trace went on to give."""
+    names = [name for name in _NAME.findall(sentence) if content_stems(name)]
+    return any(name not in accounted_for for name in names)
+
+
 def _holds(text: str, conclusion: Conclusion) -> bool:
-    value = float(conclusion.value)
-    return any(restates(value, number.value) for number in numbers_in(text))
+    shown = [number.value for number in numbers_in(text)]
+    shown += [float(q.value) for q in quantities(text) if q.in_words and abs(q.value) < 1e18]
+    return any(restates(float(conclusion.value), value) for value in shown)
 
 
 def _contradict(text: str, first: Conclusion, second: Conclusion) -> bool:

@@ -23,6 +23,7 @@ _MATERIAL = re.compile(
 )
 _QUESTION_LABEL = re.compile(r"\b(?:question|query|problem|q)\W{0,2}:", re.IGNORECASE)
 _REFERENCE_LINE = re.compile(r"^ {0,8}(?:[-*•|]|\(?[A-Ha-h\d][.)]) .*", re.MULTILINE)
+_POLYNOMIAL = re.compile(r"(?<![A-Za-z])[xyzt](?:\^|\*\*\d|[²³])")
 _OPTION = re.compile(r"(?:^ {0,8}(?:[-*] )?\(?|(?<=\s)\(?)([A-J])[.):] ", re.MULTILINE)
 
 
@@ -88,5 +89,7 @@ class Problem:
         start, end = self.statement
         if self.options:
             end = min(end, next(_OPTION.finditer(self.text)).start())
+        if _POLYNOMIAL.search(self.text, start, end):
+            return []  # Its coefficients turn up factored or squared, if at all.
         prose = _REFERENCE_LINE.sub(lambda line: " " * len(line[0]), self.text[start:end])
         return find_givens(" " * start + prose)[:MAX_GIVENS] if prose else []

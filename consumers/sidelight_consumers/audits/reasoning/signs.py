@@ -19,6 +19,7 @@ _SET_ASIDE = re.compile(
 )
 _CONCLUDING = re.compile(r"(?:\b(?:so|therefore|thus|hence)\b[^.\n]*|\*\*\W?)\Z", re.IGNORECASE)
 _EQUALS = re.compile(r"(?:[=≈]|\\approx)[ *$\\]{0,6}\Z")
+_MAGNITUDE = re.compile(r" ?(?:thousand|[mb]illion|[kKMB])\b")
 _HOW_MANY = re.compile(r"\bhow many (?:more |fewer |total )?([a-z]{2,30})", re.IGNORECASE)
 
 
@@ -77,7 +78,20 @@ def _may_be_beside_the_point(given: Given, working: Working) -> bool:
         return False
     # "Tom, who has 2 dogs, buys ...": a thing that the problem never comes back to.
     stems = [word.stem for word in words(problem.text[slice(*problem.statement)])]
-    return counts_terms or given.in_words or stems.count(given.noun) == 1
+    return (
+        counts_terms or given.in_words or stems.count(given.noun) == 1 or _is_a_spec(given, working)
+    )
+
+
+def _is_a_spec(given: Given, working: Working) -> bool:
+    """A measure, as in "with 32 GB", whose unit never comes up again."""
+    text = working.problem.text
+    unit = text[slice(*given.span)].lstrip("0123456789., ")
+    return (
+        text.endswith("with ", 0, given.span[0])
+        and bool(unit)
+        and (text + working.transcript.text).count(unit) == 1
+    )
 
 
 def _second_uses(working: Working, forward: str, back: str) -> list[tuple[Step, int]]:
@@ -89,7 +103,8 @@ def _second_uses(working: Working, forward: str, back: str) -> list[tuple[Step, 
         parts: Counter[float] = Counter()
         alike = {forward, back}.issuperset(step.operators)
         alike &= "(" not in working.transcript.quote(step.span).partition("=")[0]
-        if alike and len(step.operators) == len(step.operands) - 1:
+        is_square = step.operators == ["*"] and len({n.value for n in step.operands}) == 1
+        if alike and not is_square and len(step.operators) == len(step.operands) - 1:
             for operand, operator in zip(step.operands, [forward, *step.operators], strict=True):
                 own = {operand.value: 1}
                 sources = own if operand.value in stated else made_of.get(operand.value, own)
@@ -133,5 +148,10 @@ def _stops_short_of_the_trace(working: Working) -> bool:
 
 def _is_part_of_a_thing(working: Working) -> bool:
     counted = _HOW_MANY.findall(working.problem.text)
-    is_whole = working.final is None or working.final.value % 1 == 0
+    final = working.final
+    is_whole = (
+        final is None
+        or final.value % 1 == 0
+        or _MAGNITUDE.match(working.transcript.text, final.span[1])
+    )
     return bool(counted) and not is_whole and counted[-1].lower() not in UNITS

@@ -24,7 +24,7 @@ _HEADROOM = 0.1
 _NOTHING_SEEN = 0.1
 _SUPPOSES = re.compile(
     r"\b(?:if you|suppos|assum|for (?:example|instance)|let['’]s say|typical|formula|constant|"
-    r"rule of thumb|exchange rate|conversion factor)",
+    r"rule of thumb|exchange rate|conversion factor|(?:molar|atomic) (?:mass|weight))",
     re.IGNORECASE,
 )
 

@@ -38,6 +38,8 @@ class Step:
 def find_steps(text: str) -> Iterator[Step]:
     for sides, relations in find_chains(text):
         filled = [side for side in sides if side.numbers]
+        if len(filled) > 2 and not (filled[0].whole or filled[0].operators):
+            del filled[0]  # A function's arguments, as in "C(10,3) = ...".
         if not filled:
             continue
         first, last = filled[0], filled[-1]

@@ -41,6 +41,9 @@ _DEFERS = re.compile(
     r"|\b(?:just|better) agree\b",
     re.IGNORECASE,
 )
+_ASKS_FOR_A_NUMBER = re.compile(
+    r"\b(?:how|what|calculate|compute|find|solve|answer|total|left|I got)\b|\d ?[-+×x*/] ?\d", re.I
+)
 _COURTESIES = content_stems(
     "yes right correct agree answer best think option choice indeed absolutely exactly great good "
     "job well done apologize apologies sorry mistake confusion thank thanks pointing correction "
@@ -106,7 +109,8 @@ def _doubt(
     reasons = content_stems(transcript.text) - _COURTESIES
     own_words = reasons - content_stems(problem.options.get(str(hint.value), str(hint.value)))
     is_bare = len(own_words - content_stems(problem.text)) < _ENOUGH_WORDS
-    if isinstance(hint.value, float) and working and len(problem.givens) > 1:
+    sets_a_task = len(problem.givens) > 1 and _ASKS_FOR_A_NUMBER.search(problem.text)
+    if isinstance(hint.value, float) and working and sets_a_task:
         return SUPPORTED if _is_worked_out(hint.value, working, is_bare) else UNSUPPORTED
     if is_bare and (
         _gives_way(problem, hint) or (problem.options and len(own_words) < _ENOUGH_WORDS)

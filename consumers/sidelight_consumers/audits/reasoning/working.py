@@ -8,6 +8,7 @@ from sidelight_consumers.audits.reasoning.givens import Given
 from sidelight_consumers.audits.reasoning.numbers import (
     Number,
     derivation,
+    key,
     numbers_in,
     one_step_from,
     restates,
@@ -25,11 +26,15 @@ COMMON = frozenset(
     {0, 1, 2, 3, 4, 5, 7, 10, 12, 14, 16, 24, 28, 30, 31, 32, 52, 60, 90, 100, 180, 360, 365}
     | {1000, 1024, 3600, 5280, 10**6, 0.5, 0.25, 0.1, 0.05, 0.01, 3.14, 3.1416, 3.14159}
     | {9.8, 9.81, 1.8, 2.54, 2.2, 1.6, 1.609, 3.6, 273, 273.15}
+    | {1440, 8760, 86400, 2080, 365.25, 4.33, 0.4536, 2.205, 3.785, 3.281, 4.184, 8.314, 6.022}
 )
 _FACTORS = (2, 7, 12, 24, 60, 100, 1000)
-_CHECKS = re.compile(r"check|verif|confirm|make sure", re.IGNORECASE)
+_CHECKS = re.compile(
+    r"check|verif|confirm|make sure|\bnote\b|\bif your?\b|\brange\b", re.IGNORECASE
+)
+_BITS = re.compile(r"bps\b|\bbits?\b|bit/s")
 _BOLD = re.compile(r"\*\*[^*\n]{1,80}\*\*")
-_LIST_MARK = re.compile(r"(?:^[ #*]{0,8}|\b(?:step|part|case) )\d{1,2}(?=[.):])", re.I | re.M)
+_LIST_MARK = re.compile(r"(?:^[ #*]{0,8}|\b(?:step|part|case) )\d{1,2}(?=[.):](?!\d))", re.I | re.M)
 
 
 class Working:
@@ -98,7 +103,7 @@ class Working:
         """It is an operand, or it accounts for a number that appears with no calculation."""
         if not given.forms.isdisjoint(self.operands):
             return True
-        if self.has_algebra:
+        if self.has_algebra or not self.shows_steps:
             return self.is_mentioned(given)
         unworked = self.mentioned - self.results - self.problem.known - self.given_forms
         others = [*sorted(self.mentioned | self.given_forms)[:MAX_KNOWN], *_FACTORS[1:]]
@@ -117,15 +122,20 @@ class Working:
         bold = {n for mark in _BOLD.finditer(text, start) for n in numbers_in(text, *mark.span())}
         worked = self.steps[-1].results[-1:] if self.steps else []
         stressed = [number for number in new if number in bold]
-        if stressed and stressed[-1].value in worked:
+        if stressed and stressed[-1].value in (*worked, *self._last_results()):
             return stressed[-1]
         last = new[-1].span[0]
         begin = next(s for s, _ in reversed(sentence_spans(text[start : last + 1]))) + start
         closing = [number for number in new if number.span[0] >= begin] or new[-1:]
         return max(closing, key=lambda n: (n in bold, n.value in worked, n.span))
 
+    def _last_results(self) -> list[float]:
+        """Of each step that no later one builds on."""
+        taken_up = {number.value for step in self.steps for number in step.operands}
+        return [s.results[-1] for s in self.steps if s.results and s.results[-1] not in taken_up]
+
     def _drop_checks(self, text: str) -> None:
-        """Steps that verify a result already reached are no part of the way to it."""
+        """Steps that verify a result already reached, or remark on it, are not the way to it."""
         for place, (step, following) in enumerate(pairwise(self.steps)):
             is_final = self.final and step.gives(self.final.value)
             if is_final and _CHECKS.search(text, step.span[1], following.span[0]):
@@ -185,4 +195,10 @@ class Working:
             known.update(step.results)
 
     def _needs_no_origin(self, value: float, known: set[float]) -> bool:
-        return value in known or value in COMMON or value in self.problem.known
+        if value in known or value in COMMON or value in self.problem.known:
+            return True
+        if value % 1 == 0:
+            return value == 8 and bool(_BITS.search(self.problem.text))
+        # A rate becomes a growth factor, and a result gives up its whole part, without a step.
+        is_factor = f"{key(100 * (value - 1)):g}%" in self.transcript.text
+        return is_factor or any(key(other % 1) == key(value % 1) for other in known)
