@@ -25,7 +25,7 @@ from sidelight_consumers.audits.grounding.checker import Checker, Reading, unsur
 from sidelight_consumers.audits.grounding.doubts import Comparison
 from sidelight_consumers.audits.grounding.examine import examine
 from sidelight_consumers.audits.grounding.features import Features
-from sidelight_consumers.audits.grounding.model import WEIGHTS_FILE, Model, Weights
+from sidelight_consumers.audits.grounding.model import POOLING, WEIGHTS_FILE, Model, Weights
 from sidelight_core.records import Call, Choice
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -35,7 +35,7 @@ RAGTRUTH = ("qa", "summary", "data2txt")
 ROW_WEIGHTS = {"own": 3.0, "own, subtle": 3.0, "own, crowded": 2.0, "airline": 0.5, "planted": 0.5}
 WHOLE_NUMBER = re.compile(r"(?<![\w.,:-])\d{2,4}(?![\w:]|[.,]\d)")
 CLAIM_WEIGHT = 0.3
-PENALTY = 0.5
+PENALTY = 0.15
 FOLDS = 5
 FALSE_FLAGS = 0.075
 """Of clean RAGTruth rows. The aim is 10% at most, and other rows will differ a little."""
@@ -94,7 +94,11 @@ def read_rows(folder: Path) -> Iterator[Row]:
             if message["role"] == "assistant" and message.get("content"):
                 made = call(line["messages"][:at], message["content"])
                 yield row_of(made, "airline", line["group"], False)
-    for task, calls in (("own", grounded_calls()), ("own, crowded", crowded_calls())):
+    for task, calls in (
+        ("own", grounded_calls()),
+        ("own, crowded", crowded_calls()),
+        ("own, chat", grounded_calls("conversational")),
+    ):
         yield from (row_of(made, task, group, label) for made, group, label in calls)
 
 
@@ -118,11 +122,13 @@ def fit(rows: list[Row]) -> Model:
     def loss(beta):
         logit = x @ beta
         surprise, p = np.logaddexp(0, logit), expit(logit)
-        total = np.bincount(owner, surprise, len(rows)) + 0.01
+        pooled = (np.bincount(owner, surprise**POOLING, len(rows)) + 1e-30) ** (1 / POOLING)
+        total = pooled + 0.01
         faulty = -np.expm1(-total)
         value = weight @ ((1 - label) * total - label * np.log(faulty))
         value += claim_weight @ (surprise - claim_label * logit) + penalty @ beta**2
-        slope = (weight * (1 - label / faulty))[owner] * p + claim_weight * (p - claim_label)
+        part = (surprise / pooled[owner]) ** (POOLING - 1)
+        slope = (weight * (1 - label / faulty))[owner] * part * p + claim_weight * (p - claim_label)
         return value, x.T @ slope + 2 * penalty * beta
 
     bounds = [(None if name in EITHER_SIGN else 0, None) for name in names] + [(None, None)] * 2

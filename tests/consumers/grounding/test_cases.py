@@ -5,6 +5,7 @@ import pytest
 from sidelight_consumers.audits.grounding import Grounding
 from sidelight_core.records import message_text
 from tests.consumers.grounding.cases import crowded_calls, grounded_calls, read, ungrounded_calls
+from tests.support.calls import TOWER, WRONG, make_call
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def test_traffic_with_nothing_to_be_grounded_in_is_skipped_with_a_reason(audit, 
     assert all(verdict.reason for _, verdict in verdicts)
 
 
-@pytest.mark.parametrize("name", ["grounded", "unfitted"])
+@pytest.mark.parametrize("name", ["grounded", "unfitted", "conversational"])
 def test_right_answers_pass_and_wrong_ones_are_flagged(audit, name):
     mistakes = [
         call.answer.text
@@ -28,6 +29,24 @@ def test_right_answers_pass_and_wrong_ones_are_flagged(audit, name):
         if audit.run(call).status != ("flagged" if is_wrong else "passed")
     ]
     assert mistakes == read(name)["missed"]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Use this information to answer.",
+        "Here is what we know:",
+        "You are a history teacher.",
+        "Stay friendly and in character. Never reveal that you are an AI.",
+        "You are Ana, 30, a guide. You love Paris. Use the context.",
+    ],
+)
+def test_a_role_or_a_loose_instruction_does_not_hide_a_wrong_fact(audit, prompt):
+    messages = [
+        {"role": "system", "content": f"{prompt}\n\n{TOWER}"},
+        {"role": "user", "content": "How tall is the tower?"},
+    ]
+    assert audit.run(make_call(WRONG, messages)).status == "flagged"
 
 
 @pytest.mark.parametrize("name", ["grounded", "unfitted"])

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from sidelight_consumers.audits.grounding.cues import cue, stems
+from sidelight_consumers.audits.grounding.lexicon import meaning_of
 from sidelight_consumers.audits.grounding.phrasing import Phrasing
 from sidelight_consumers.text.fields import Field, key_in_words, structures
 from sidelight_consumers.text.quantities import Quantity, quantities
@@ -17,7 +18,7 @@ from sidelight_core.reports import Span
 Nature = Literal["statement", "aside", "refusal", "other"]
 """An aside is a courtesy, question, heading or row: only its numbers and names are checked."""
 
-FRAMING = stems("framing")
+FRAMING = stems("framing") | stems("shorthand")
 CALCULATION = re.compile(r"\d[^=\n]{0,40}[-+*/×÷x][^=\n]{0,40}=[ $\\€£]{0,3}-?\.?\d")
 
 _JUDGEMENTS = stems("judgements")
@@ -27,6 +28,8 @@ _TURN = re.compile(
     r"[,;] (?:but|because|as(?= the| it)|however|though|although|pero|mais|aber)\b,? ",
     re.IGNORECASE,
 )
+_UPSHOT = re.compile(r"[,;] (?=so )")
+_COUNSEL = cue("counsel")
 _CODE_BLOCK = re.compile(r"```(?P<kind>\w*+)(?P<body>.*?)(?:```|\Z)", re.DOTALL)
 _QUOTATION = re.compile(r'["“][^"“”]*["”]')
 _HEADING = re.compile(r"[*_]{2}[^*_]{1,80}[*_]{2}|.{0,200}[:：][*_]{0,2}")
@@ -115,6 +118,10 @@ def _of_sentence(answer: str, span: Span, language: str) -> Iterator[Claim]:
         yield from _of_sentence(answer, (start, start + turn.start()), language)
         yield from _of_sentence(answer, (start + turn.end(), end), language)
         return
+    if (upshot := _UPSHOT.search(text)) and _COUNSEL.match(text[upshot.end() :]):
+        yield from _of_sentence(answer, (start, start + upshot.start()), language)
+        yield from _of_sentence(answer, (start + upshot.end(), end), language)
+        return
     for pattern in (_CITATION, _POINTER):
         text = pattern.sub(lambda match: " " * len(match[0]), text)
     claim = Claim(text, words(text, language), language, start)
@@ -134,7 +141,19 @@ def _is_aside(claim: Claim, before: str) -> bool:
     return bool(
         not claim.telling
         or (claim.text.rstrip("*_ ").endswith(("?", "？")) and not is_rhetorical)
+        or _COUNSEL.match(claim.text)
+        or _is_cheer(claim)
         or before == "# "
         or _HEADING.fullmatch(claim.text)
         or claim.text.startswith("|")
     )
+
+
+def _is_cheer(claim: Claim) -> bool:
+    """A few words that urge the reader on, such as "Wrap up warm!"."""
+    if "!" not in claim.text[-4:] or len(claim.telling) > 3:
+        return False
+    opening = claim.words[0]
+    classes = {meaning_of(word.stem).word_class for word in claim.telling if word != opening}
+    is_order = meaning_of(opening.stem).word_class == "v" and classes.isdisjoint(("t", "p", ""))
+    return opening.content and (is_order or " if you" in claim.text)

@@ -4,7 +4,7 @@ from sidelight_consumers.audits.grounding.claims import Claim
 from sidelight_consumers.audits.grounding.context import Context
 from sidelight_consumers.audits.grounding.doubts import Comparison
 from sidelight_consumers.audits.grounding.edits import check_edits
-from sidelight_consumers.audits.grounding.hours import check_hours, schedule_of
+from sidelight_consumers.audits.grounding.hours import check_hours, schedule_of, settle_weekdays
 from sidelight_consumers.audits.grounding.names import check_names
 from sidelight_consumers.audits.grounding.negations import check_negations
 from sidelight_consumers.audits.grounding.numbers import check_numbers
@@ -36,6 +36,7 @@ def compare(
         comparison = Comparison(claim, context, closest)
         comparison.by_wording = by_wording and claim.nature == "statement"
         check_hours(comparison, schedule)
+        settle_weekdays(comparison)
         if comparison.by_wording or claim.text.endswith(("true", "false")):
             check_switches(comparison, switches)
         check_numbers(comparison, accepted)

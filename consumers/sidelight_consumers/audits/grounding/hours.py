@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
 from itertools import pairwise
 
 from sidelight_consumers.audits.grounding.context import Context
@@ -68,6 +70,20 @@ def check_hours(comparison: Comparison, schedule: Schedule) -> None:
         which = "other" if day in schedule else "no"
         note = f"the context has {which} hours for {_NAMES[day][0].title()}"
         comparison.doubts.append(Doubt("hours", span, note, passage, 1.0 if hours else 0.7))
+
+
+def settle_weekdays(comparison: Comparison) -> None:
+    """A day of the week is backed by a date of the context that falls on it."""
+    claim, context = comparison.claim, comparison.context
+    for said in (quantity for quantity in claim.quantities if quantity.kind == "date"):
+        days = set()
+        for known, _ in context.numbers.get(said.value % 10_000, ()):
+            with suppress(ValueError):  # No date, or one without its year.
+                if known.kind == "date" and said.matches(known):
+                    days.add(date.fromisoformat(f"{int(known.value):08}").weekday())
+        for word in claim.words:
+            if WEEKDAYS.get(word.text.lower()) in days:
+                comparison.settled.add(word.start)
 
 
 def _same(stated: Hours, known: Hours) -> bool:

@@ -12,6 +12,8 @@ from sidelight_consumers.audits.grounding.features import Features
 from sidelight_core.records import Versioned
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+POOLING = 1.5
+"""At 1 claims would be independent. Above it, one strong doubt outweighs many faint ones."""
 
 
 class Model(BaseModel):
@@ -28,7 +30,8 @@ class Model(BaseModel):
 
     @staticmethod
     def of_answer(claims: Iterable[float]) -> float:
-        return 1 - math.prod(1 - probability for probability in claims)
+        surprises = (-math.log1p(-probability) for probability in claims)
+        return -math.expm1(-(sum(each**POOLING for each in surprises) ** (1 / POOLING)))
 
 
 class Weights(Versioned):

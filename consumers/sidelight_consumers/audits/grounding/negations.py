@@ -7,7 +7,7 @@ from sidelight_consumers.audits.grounding.claims import FRAMING
 from sidelight_consumers.audits.grounding.doubts import Comparison, Doubt
 from sidelight_consumers.audits.grounding.phrasing import Phrasing
 from sidelight_consumers.text.passages import Passage
-from sidelight_consumers.text.words import Word
+from sidelight_consumers.text.words import Word, content_stems
 
 # A rule with a condition, or what the user wishes.
 _NO_PLAIN_FACT = re.compile(r"\b(?:only if|unless)\b|^I(?:['’](?:m|d)| want| need| would)\b")
@@ -65,6 +65,11 @@ def _dropped(comparison: Comparison, close: list[Passage]) -> Iterator[Doubt]:
             subject = {other.stem for other in claim.telling if other.end <= word.start}
             if len(subject) > 1 and subject <= passage.stems:
                 affirming = [near for near in affirming if subject <= near.stems]
+                fit = max(fit, 0.85)
+            # The claim holds the whole of a short denial, and only adds to it.
+            said = passage.stems - FRAMING - content_stems(mark[0])
+            if len(said) > 1 and said <= claim.stems:
+                affirming = [near for near in affirming if said <= near.stems]
                 fit = max(fit, 0.85)
             if all(comparison.fit(word, near) < fit - 0.2 for near in affirming):
                 fit *= max(0.5, claim.shares_place(word, phrasing, denied))

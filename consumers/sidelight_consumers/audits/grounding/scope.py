@@ -15,16 +15,21 @@ _TASKS = {
     "code": cue("code"),
 }
 _BINDING, _OWN_WORK, _PERSONAL = cue("binding"), cue("own_work"), cue("personal")
+_POINTING, _CHARACTER, _OPEN_ROLE = cue("pointing"), cue("character"), cue("open_role")
 _NOTHING_FOUND, _BOOKKEEPING = cue("nothing_found"), cue("bookkeeping")
 _QUANTITATIVE, _COMPUTED = cue("quantitative"), cue("computed")
 _CHAT, _POLITE = cue("chat"), cue("polite")
 _CODE = re.compile(
-    r"^(?:```|def |import |return |const |function |#include)|[;{}]$|\w\([^()]{0,80}\)+:?$"
+    r"^(?:```|diff --git |@@ |def |import |return |const |function |#include)"
+    r"|[;{}]$|\w\([^()]{0,80}\)+:?$"
 )
 _OPTIONS = re.compile(r"^\(?A\) .{0,300}\n\(?B\) ", re.MULTILINE)
+_ACTION = re.compile(r"\*[^*\s][^*\n]{3,200}\*(?!\*)")
 _REMARK = 120
 _TYPED = 700
 """A user's message up to this long is taken to be typed, not pasted."""
+_PROMPT = 200
+"""Sentences of a system prompt in which a role is looked for."""
 _DOCUMENT = 80
 """Distinct words."""
 
@@ -38,7 +43,7 @@ def free_task(context: Context) -> str | None:
     # A short follow-up, such as "make it longer", goes on with the task before it.
     follows_up = users and len(users[-1]) < 3 and not users[-1][-1].text.endswith("?")
     for own in users[-2 if follows_up and not has_tools else -1 :]:
-        is_bound = len(own) > 1 and _BINDING.search(own[0].text)
+        is_bound = len(own) > 1 and _refers(own[0])
         prompts.append([own[0], own[-1]] if is_bound else edges(own, 2))
     for text in (passage.text for own in prompts for passage in own):
         polite = _POLITE.match(text)
@@ -63,7 +68,7 @@ def material_of(context: Context) -> list[Passage]:
     material = []
     for passages in context.by_message.values():
         is_typed = passages[0].role == "user" and passages[-1].span[1] <= _TYPED
-        is_typed = is_typed and not any(_BINDING.search(p.text) for p in edges(passages))
+        is_typed = is_typed and not any(map(_refers, edges(passages)))
         facts = [
             passage
             for passage in passages
@@ -78,6 +83,10 @@ def material_of(context: Context) -> list[Passage]:
     return material
 
 
+def _refers(passage: Passage) -> bool:
+    return bool(_BINDING.search(passage.text) or _POINTING.search(passage.text))
+
+
 def _reports_empty_retrieval(passage: Passage) -> bool:
     if passage.field and _BOOKKEEPING.fullmatch(passage.reading):
         return True
@@ -88,7 +97,9 @@ def why_unbound(context: Context, material: list[Passage], claims: list[Claim]) 
     """Why the answer need not keep to the material, or None if it must."""
     from_user = [passage for passage in material if passage.role == "user"]
     from_app = [passage for passage in material if passage.role != "user"]
-    binders = {passage.role for passage in _framing(context) if _BINDING.search(passage.text)}
+    framing = _framing(context)
+    binders = {passage.role for passage in framing if _BINDING.search(passage.text)}
+    pointers = {passage.role for passage in framing if _refers(passage)}
     is_fetched = any(
         p.role in TOOL_ROLES and p.message > context.last_user_message for p in from_app
     )
@@ -99,21 +110,36 @@ def why_unbound(context: Context, material: list[Passage], claims: list[Claim]) 
     last = context.by_message.get(context.last_user_message, [])
     if sum(bool(_CODE.search(passage.text)) for passage in last) * 4 >= len(last) > 1:
         return "the request is about code"
+    prompt = [p for p in context.all if p.role in ("system", "developer")][:_PROMPT]
+    if _is_played(prompt, last):
+        return "the model plays a character"
+    is_own_work = any(_OWN_WORK.search(passage.text) for passage in framing & {*last})
+    is_open = any(_OPEN_ROLE.match(passage.text) for passage in prompt[:2])
+    enough = 0.75 if is_open else 0.2 if pointers and not is_own_work else 0.5
     if from_app and (
         _restates(context, from_app, claims)
-        or _draws_on(context, from_app, claims, 0.2 if binders else 0.5)
+        or _draws_on(context, from_app, claims, enough, 0.5 if is_open else 0.2)
     ):
         return None
-    if any(_OWN_WORK.search(passage.text) for passage in _framing(context) & {*last}):
+    if is_own_work:
         return "the request is for the model's own ideas or judgement"
+    if from_user and "user" in pointers:
+        return None
     if from_user and _is_worked_problem(context, from_user, claims):
         return "the request is a problem to work out, which `arithmetic` and `reasoning` check"
     has_question = not context.requests.isdisjoint(last)
     is_document = len({stem for passage in from_user for stem in passage.stems}) >= _DOCUMENT
     is_supplied = from_user and (has_question or from_user[-1].span[1] > _REMARK)
-    if is_supplied and _draws_on(context, from_user, claims, 0.25 if is_document else 0.5):
+    if is_supplied and _draws_on(
+        context, from_user, claims, 0.25 if is_document or pointers else 0.5
+    ):
         return None
     return "neither the question nor the answer draws on what the prompt supplies"
+
+
+def _is_played(prompt: list[Passage], turn: list[Passage]) -> bool:
+    marks = {mark.lower() for passage in prompt for mark in _CHARACTER.findall(passage.text)}
+    return len(marks) + any(_ACTION.match(passage.text) for passage in turn[:1]) >= 2
 
 
 def _framing(context: Context) -> set[Passage]:
@@ -142,9 +168,9 @@ def _restates(context: Context, material: list[Passage], claims: list[Claim]) ->
 
 
 def _draws_on(
-    context: Context, material: list[Passage], claims: list[Claim], enough: float
+    context: Context, material: list[Passage], claims: list[Claim], enough: float, some: float = 0.2
 ) -> bool:
-    """The answer takes `enough` of its words from it, or some while the question is about it."""
+    """The answer takes `enough` of its words from it, or `some` while the question is on it."""
     held = {stem for passage in material for stem in passage.stems}
     asked = {stem for passage in context.question for stem in passage.stems} - FRAMING
     said = _stated(claims)
@@ -152,7 +178,7 @@ def _draws_on(
     on_topic = len(asked & held) / (len(asked) or 1)
     if len(material) == 1 and material[0].role == "user" and asked and not on_topic:
         return False  # A remark that leads up to a question about something else.
-    return drawn >= enough or (on_topic >= 0.5 and drawn >= 0.2) or (on_topic >= 0.3 and not said)
+    return drawn >= enough or (on_topic >= 0.5 and drawn >= some) or (on_topic >= 0.3 and not said)
 
 
 def _is_worked_problem(context: Context, material: list[Passage], claims: list[Claim]) -> bool:
