@@ -58,6 +58,8 @@ class Inspector:
     def __init__(self, call: Call, *, is_record: bool) -> None:
         self.call = call
         self.sources = Sources(call)
+        said = (text.text for text in reversed(self.sources.texts) if text.origin == "user")
+        self._last_user = next(said, "")
         self._offers = offers_in(call)
         may_be_cut = is_record and call.context_cut
         self._tools_unknown = upstream_holds_tools(call) or (
@@ -82,7 +84,8 @@ class Inspector:
             )
             return found
         self._check_schema(found, name, offer, tool_call)
-        own = list(islice(leaves(tool_call.name, found.arguments, offer.schema), MAX_VALUES + 1))
+        given = leaves(tool_call.name, found.arguments, offer.schema, self._last_user)
+        own = list(islice(given, MAX_VALUES + 1))
         if len(own) > MAX_VALUES:
             found.unchecked = f"the arguments hold more than {MAX_VALUES:,} values"
         for leaf in own[:MAX_VALUES]:

@@ -17,7 +17,7 @@ def _words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-_NAMES_ONE = _words("id uuid guid sku pnr isin vin ssn serial username arn sid")
+_NAMES_ONE = _words("id uuid guid sku pnr isin vin ssn serial username arn sid pid")
 _ISSUED = _words("ticket invoice booking reservation confirmation tracking voucher coupon")
 _MAY_NAME_ONE = _ISSUED | _words(
     "number no num nr ref reference code key token handle account order customer user card sha hash"
@@ -35,6 +35,14 @@ _COMMON_KNOWLEDGE = _words(
 )
 _MADE_UP = _words("new idempotency nonce correlation trace dedupe dedup deduplication seed")
 _CREATES = _words("create add new insert write register generate")
+_NAMES_ITS_OWN = _words("id code name key slug")
+_NUMBERED = _ISSUED | _words("pull pr issue order account")
+_SENDS = _words("post put upload send submit")
+_MAPS = _words("route direction geocode map distance weather nearby")
+_RATES = _words("convert exchange rate")
+_MEASURES = _words("unit direction")
+_CURRENCIES = _words("cent dollar euro usd eur gbp btc eth minor major")
+_MOVES_MONEY = _words("pay payment transfer send refund charge withdraw deposit buy sell trade")
 _MONEY = _words("amount price cost fee refund payment charge tip balance cent usd eur gbp total")
 _BOUNDS = _words("min max minimum maximum limit threshold count id type method days")
 _DESTINATIONS = _words("to recipient destination webhook callback redirect target forward")
@@ -47,6 +55,10 @@ _CONVENTIONAL = _words(
 _KEY_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}")
 _URL = re.compile(r"[a-z]{2,10}://\S+", re.I)
+_LOCAL_URL = re.compile(r"\w+://(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|$)")
+_IP = re.compile(r"(?:\d{1,3}\.){3}\d{1,3}")
+_KNOWN_IPS = _words("0.0.0.0 127.0.0.1 1.1.1.1 8.8.8.8 8.8.4.4 9.9.9.9")
+_RESERVED_DOMAIN = re.compile(r"[@.](?:example\.(?:com|org|net)|example|test|invalid)$", re.I)
 _PHONE = re.compile(r"\+?[\d ().-]{7,22}")
 _ACCOUNT = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}|0x[\da-fA-F]{40}")
 _DECIMAL = re.compile(r"[$€£]?-?\d[\d,]{0,20}(?:\.\d{1,9})?")
@@ -62,6 +74,11 @@ _LOOKS_ISSUED = re.compile(
 _ASKS_TO_MAKE_UP = re.compile(
     r"\b(?:generate|make up|invent|choose a|random|client-generated)", re.I
 )
+_INVITES = re.compile(
+    r"\b(?:ma[dk]e[ -]up|invent|dummy|fake|fictional|placeholder|random|any details"
+    r"|(?:test|sample) (?:user|account|customer|data|record))",
+    re.I,
+)
 
 
 class Leaf(NamedTuple):
@@ -73,31 +90,76 @@ class Leaf(NamedTuple):
     """One of the schema's own values."""
 
 
-def leaves(tool: str, arguments: Json, schema: Json) -> Iterator[Leaf]:
-    creates = bool(_CREATES.intersection(words_of(tool)))
+def leaves(tool: str, arguments: Json, schema: Json, last_user: str) -> Iterator[Leaf]:
+    purpose = _Purpose(tool, last_user)
 
-    def walk(value: Any, path: tuple[str | int, ...], key: str, own: Json) -> Iterator[Leaf]:
+    def walk(
+        value: Any, path: tuple[str | int, ...], key: str, own: Json, measures: bool
+    ) -> Iterator[Leaf]:
         forms = _forms(own, schema)
         if isinstance(value, dict):
+            measures = purpose.measures(value)
             for name, item in value.items():
                 known = (as_object(form.get("properties")).get(name) for form in forms)
-                yield from walk(item, (*path, name), name, as_object(next(filter(None, known), {})))
+                inner = as_object(next(filter(None, known), {}))
+                yield from walk(item, (*path, name), name, inner, measures)
         elif isinstance(value, list):
             items = as_object(next(filter(None, (form.get("items") for form in forms)), {}))
             for index, item in enumerate(value):
-                yield from walk(item, (*path, index), key, items)
+                yield from walk(item, (*path, index), key, items, measures)
         elif value is not None and not isinstance(value, bool):
             listed = any(
                 value in [*as_list(f.get("enum")), f.get("const"), f.get("default")] for f in forms
             )
-            free = (creates and key == "id") or _MADE_UP.intersection(words_of(key))
-            for part, form, needed in _classify(value, words_of(key)):
-                made_up = form == "identifier" and (
-                    free or _ASKS_TO_MAKE_UP.search(as_text(own.get("description")))
-                )
-                yield Leaf(path_text(path), part, form, needed and not (listed or made_up), listed)
+            words = words_of(key)
+            classified = _classify(value, words)
+            if measures and words == ("amount",):
+                classified = [(value, "other", False)]
+            for part, form, usually in classified:
+                needed = not listed and purpose.needs_source(part, form, words, own, usually)
+                yield Leaf(path_text(path), part, form, needed, listed)
 
-    return walk(arguments, (), "", schema)
+    return walk(arguments, (), "", schema, False)
+
+
+class _Purpose:
+    """What a tool's name and the user's request say of the values that it takes."""
+
+    def __init__(self, tool: str, last_user: str) -> None:
+        words = words_of(tool)
+        self._words = frozenset(words)
+        self._creates = bool(self._words & _CREATES)
+        self._invited = self._creates and bool(_INVITES.search(last_user))
+        # `create_bucket` names a new bucket, but `add_user` may well mean one that exists.
+        self._made = words[-1] if words[-2:-1] in (("create",), ("new",)) else None
+
+    def measures(self, members: Json) -> bool:
+        """Whether an `amount` among these is of pixels or millilitres, and not of money."""
+        given = [words_of(str(members[key])) for key in _MEASURES & members.keys()]
+        is_money = self._words & (_MONEY | _MOVES_MONEY) or "currency" in members
+        return bool(given) and not is_money and not any(map(_CURRENCIES.intersection, given))
+
+    def needs_source(
+        self, value: Any, form: Form, key: tuple[str, ...], schema: Json, usually: bool
+    ) -> bool:
+        match form:
+            case "identifier":
+                described = as_text(schema.get("description"))
+                return usually and not (self._is_new(key) or _ASKS_TO_MAKE_UP.search(described))
+            case "email":
+                return not (self._invited and _RESERVED_DOMAIN.search(value))
+            case "street":
+                return not self._words & _MAPS
+            case "amount":
+                return not (value == 1 and self._words & _RATES)
+            case "url" if key in (("url",), ("endpoint",)):
+                return bool(self._words & _SENDS) and not _LOCAL_URL.match(value)
+        return usually
+
+    def _is_new(self, key: tuple[str, ...]) -> bool:
+        if _MADE_UP.intersection(key) or (self._creates and key == ("id",)):
+            return True
+        return bool(self._made and key) and set(key) <= _NAMES_ITS_OWN | {self._made}
 
 
 @lru_cache(maxsize=4096)
@@ -137,6 +199,10 @@ def _form_of(text: str, is_string: bool, words: frozenset[str], last: str) -> tu
         return "url", bool(words & _DESTINATIONS)
     if digits >= 7 and _PHONE.fullmatch(text) and (words & _PHONES or text[0] == "+"):
         return "phone", True
+    if last == "ip" and _IP.fullmatch(text):
+        return "identifier", text not in _KNOWN_IPS
+    if last == "number" and words & _NUMBERED and not words & _COMMON_KNOWLEDGE and digits:
+        return "identifier", len(text) >= 3
     if _ACCOUNT.fullmatch(text):
         return "account", True
     if words & {"address", "street"} and digits and " " in text:
