@@ -95,7 +95,16 @@ def _index(choice: Json) -> int:
 
 
 def _bears_call(choice: Json) -> bool:
-    return any(as_object(choice.get(h)).get(field) for h in _HOLDERS for field in _FIELDS)
+    return any(_is_filled(as_object(choice.get(h)).get(f)) for h in _HOLDERS for f in _FIELDS)
+
+
+def _is_filled(value: object, depth: int = 3) -> bool:
+    """Some servers put a blank call in every message."""
+    if depth and isinstance(value, dict):
+        value = list(without(value, "index", "type").values())
+    if depth and isinstance(value, list):
+        return any(_is_filled(item, depth - 1) for item in value)
+    return bool(value)
 
 
 def _calls(holder: object) -> list[ToolCall]:
@@ -103,9 +112,8 @@ def _calls(holder: object) -> list[ToolCall]:
     listed, legacy = message.get("tool_calls") or [], message.get("function_call")
     if as_objects(listed) != listed or (legacy and not isinstance(legacy, dict)):
         raise Unreadable("a tool call in it has an unknown shape")
-    # Some servers put a blank `function_call` in every message.
-    legacies = [{"function": legacy}] if legacy and any(legacy.values()) else []
-    return [tool_call_from_json(item) for item in listed + legacies]
+    items = [*listed, {"function": legacy}]
+    return [tool_call_from_json(item) for item in items if _is_filled(item)]
 
 
 def _stripped(choice: Json) -> Json:

@@ -47,26 +47,33 @@ class Responses(Dialect):
 
     def calls_in_events(self, held: Held) -> list[ToolCall]:
         calls: list[ToolCall] = []
-        begun: dict[int, ToolCall] = {}
-        pieces: dict[int, list[str]] = {}
+        begun: list[tuple[ToolCall, list[str]]] = []
+        places: dict[int | str, tuple[ToolCall, list[str]]] = {}
         for _, payload in held:
             kind, item = _type(payload), as_object(payload.get("item"))
             index = as_index(payload.get("output_index")) or 0
             calls += self.calls_in_body(as_object(payload.get("response")))
             if _is_call(item) and kind.endswith(".added"):
-                begun[index] = _call(item)
+                begun.append((_call(item), []))
+                # Some servers give no `output_index`, or the same one to every call.
+                names = filter(None, (as_text(item.get(key)) for key in ("id", "call_id")))
+                places |= dict.fromkeys([index, *names], begun[-1])
             elif _is_call(item):
                 calls.append(_call(item))
             elif kind.startswith(_ARGUMENT_EVENTS[:2]):
-                call = begun.setdefault(index, ToolCall())
+                if index not in places:
+                    begun.append(places.setdefault(index, (ToolCall(), [])))
+                item_id = "" if "output_index" in payload else as_text(payload.get("item_id"))
+                call, pieces = places.get(item_id, places[index])
                 if kind.endswith(".delta"):
-                    pieces.setdefault(index, []).append(as_text(payload.get("delta")))
+                    pieces.append(as_text(payload.get("delta")))
                 else:
-                    calls.append(_call({"name": call.name, "call_id": call.id, **payload}))
+                    name = payload.get("name") or call.name
+                    calls.append(_call({"call_id": call.id, **payload, "name": name}))
         done = {(call.id, call.name) for call in calls}
-        for index, call in begun.items():
-            if index in pieces:
-                calls.append(call.model_copy(update={"arguments": "".join(pieces[index])}))
+        for call, pieces in begun:
+            if pieces:
+                calls.append(call.model_copy(update={"arguments": "".join(pieces)}))
             elif (call.id, call.name) not in done:
                 calls.append(call)
         return calls
