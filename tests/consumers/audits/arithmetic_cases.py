@@ -3,6 +3,17 @@
 # Each has {} where the result goes, then the right result and a wrong one.
 CALCULATIONS = [
     ("So 17 + 25 = {}.", "42", "43"),
+    ("The sum of 17 and 25 is {}.", "42", "43"),
+    ("So the product of 13 and 14 is **{}**.", "182", "172"),
+    ("The difference between 47 and 92 is {}.", "45", "55"),
+    ("- The difference between $92 and $47 is ${}", "45", "55"),
+    ("The quotient of 156 and 12 equals {}.", "13", "14"),
+    ("156 divided by 12 is {}.", "13", "14"),
+    ("Dividing 10 by 3 gives {}.", "3.33", "3.5"),
+    ("Subtracting 38 from 91 gives {}.", "53", "63"),
+    ("Multiplying 24 by 15 gives us {}.", "360", "340"),
+    ("The square root of 196 is {}.", "14", "16"),
+    ("5 ^ 3 = {}", "125", "15"),
     ("17 × 23 = {}", "391", "390"),
     ("17 x 23 = **{}**", "391", "381"),
     ("**17 * 23 = {}**", "391", "381"),
@@ -79,6 +90,21 @@ CALCULATIONS = [
 ]
 
 NOT_WRONG = {
+    "words": [
+        "20 - the sum of 2 and 3 is 15.",
+        "Half the sum of 10 and 4 is 7.",
+        "The last digit of the product of 13 and 14 is 2.",
+        "The sum of 17 and 25 is 2 more than 40.",
+        "The sum of 17 and 25 is 6 × 7.",
+        "The difference between 2019 and 2020 is 450.",
+        "The difference between 80 and 100 is 25%.",
+        "The difference between 13 and 15 is $200.",
+        "Dividing 17 by 5 gives 3, with 2 left over.",
+        "The square root of 50 is about 7.",
+        "You said that the sum of 17 and 25 is 43.",
+        "In Python, 5 ^ 3 = 6",
+        "2560 × 1440 is about 78% more pixels than 1920 × 1080.",
+    ],
     "rounding": [
         "10 / 3 = 3.3",
         "2/3 = 0.66",

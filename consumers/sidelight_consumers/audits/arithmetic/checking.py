@@ -192,6 +192,10 @@ def _other_notation(equation: Equation, left: Value, right: Value) -> bool:
         return True
     if len(side.tokens) != 3:
         return False
+    if operators == ["^"] and all(number.isdecimal() for number in written):
+        return len(written) == 2 and int(written[0]) ^ int(written[1]) == right.exact  # XOR.
+    if operators == ["*"] and equation.relation != "=" and right.percent and not left.percent:
+        return True  # A size in a comparison: "2560 × 1440 is about 78% more".
     tight = not side.tokens[1].spaced
     named = bool(result.units) or right.percent
     if equation.relation == "is" and (tight or side.units - {"$"} or operators == ["-"]):

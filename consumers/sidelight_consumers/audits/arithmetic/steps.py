@@ -3,6 +3,7 @@
 from sidelight_consumers.audits.arithmetic.assertion import is_estimate
 from sidelight_consumers.audits.arithmetic.checking import Check, check
 from sidelight_consumers.audits.arithmetic.equations import find_equations
+from sidelight_consumers.audits.arithmetic.worded import find_worded
 
 MAX_EQUATIONS = 1000
 
@@ -14,7 +15,8 @@ def work_out(text: str, cut_short: bool = False) -> list[Check]:
     checks: list[Check] = []
     rounded: set[str] = set()
     finished = max(text.rfind("\n"), text.rfind(". ")) if cut_short else len(text)
-    for equation in find_equations(text)[:MAX_EQUATIONS]:
+    equations = sorted([*find_equations(text), *find_worded(text)], key=lambda found: found.span)
+    for equation in equations[:MAX_EQUATIONS]:
         if equation.span[1] > finished and equation.last:
             continue
         result = check(equation, rounded)
