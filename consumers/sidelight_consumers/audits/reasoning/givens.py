@@ -33,6 +33,8 @@ _MULTIPLE = re.compile(r"\b(?:twice|thrice|(?:doubl|tripl|quadrupl)(?:e[sd]?|ing
 _CLAUSE_END = re.compile(r"[.,;?\d]| and ")
 _COMPARES = re.compile(r" times\b| (?:\w{1,20} ){0,2}(?:more|less|fewer|off|\w{2,12}er than)\b")
 _OTHER_RATE = re.compile(r"\bper \w+ (?:on|with|using) \Z")
+_CLOCK = re.compile(r"\d:\d\d\b")
+_HOURS_AND_MINUTES = re.compile(r"\b(\d{1,3}) ?h(?:(?:ou)?rs?)?,? (?:and )?(\d{1,2}) ?min")
 _PER = re.compile(r"\b(?:per|each|every|an? (?:minute|hour|day|week|month|year))\b", re.I)
 
 
@@ -60,6 +62,7 @@ def find_givens(text: str) -> list[Given]:
             Given(times, frozenset({times, key(1 / times)}), match.span(), "relation", True)
         )
     taken = {place for given in found for place in range(*given.span)}
+    taken |= {place for clock in _CLOCK.finditer(text) for place in range(*clock.span())}
     for quantity in quantities(text):
         if taken.isdisjoint(range(quantity.start, quantity.end)) and _is_given(quantity, text):
             found.append(_amount(quantity, text))
@@ -104,6 +107,10 @@ def _amount(quantity: Quantity, text: str) -> Given:
         forms |= {12, value / 12, value * 12}
     elif quantity.kind == "measure" and quantity.dimension != "time":
         forms |= {value / 100, value / 1000, value * 1000}
+    for duration in _HOURS_AND_MINUTES.finditer(text, max(0, span[0] - 20), span[1] + 20):
+        if duration.start() <= span[0] < duration.end():
+            minutes = 60 * int(duration[1]) + int(duration[2])
+            forms |= {minutes, minutes / 60, round(minutes / 60, 2)}
     noun = "" if quantity.has_unit else quantity.unit
     role = _role(quantity, text)
     return Given(value, frozenset(map(key, forms)), span, role, quantity.in_words, noun)

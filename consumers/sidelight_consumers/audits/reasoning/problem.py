@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import zip_longest
 
 from sidelight_consumers.audits.reasoning.givens import Given, find_givens
 from sidelight_consumers.audits.reasoning.numbers import numbers_in
@@ -63,8 +64,10 @@ class Problem:
         """The text of each lettered option, of the last question that has them."""
         options: dict[str, str] = {}
         marks = list(_OPTION.finditer(self.text))
-        for mark, end in zip(marks, [*(m.start() for m in marks[1:]), None], strict=False):
-            if mark[1] == "A":
+        for mark, following in zip_longest(marks, marks[1:]):
+            end = following.start() if following else None
+            # An A with no B after it opens no list: "I think it's A. Explain."
+            if mark[1] == "A" and (len(options) < 2 or (following and following[1] == "B")):
                 options = {}
             if ord(mark[1]) == ord("A") + len(options):
                 options[mark[1]] = self.text[mark.end() : end].partition("\n")[0].strip(" ,;.")

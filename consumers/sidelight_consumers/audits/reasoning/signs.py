@@ -103,7 +103,9 @@ def _second_uses(working: Working, forward: str, back: str) -> list[tuple[Step, 
         parts: Counter[float] = Counter()
         alike = {forward, back}.issuperset(step.operators)
         alike &= "(" not in working.transcript.quote(step.span).partition("=")[0]
-        is_square = step.operators == ["*"] and len({n.value for n in step.operands}) == 1
+        values = [number.value for number in step.operands]
+        is_square = step.operators in (["*"], ["/", "*", "/"])
+        is_square &= values[: len(values) // 2] * 2 == values
         if alike and not is_square and len(step.operators) == len(step.operands) - 1:
             for operand, operator in zip(step.operands, [forward, *step.operators], strict=True):
                 own = {operand.value: 1}
