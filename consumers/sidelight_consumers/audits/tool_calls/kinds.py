@@ -25,7 +25,7 @@ _MAY_NAME_ONE = _ISSUED | _words(
 _PROSE = _words(
     "query q search keyword term text body content message subject title summary description "
     "comment note reason thought prompt question answer instruction expression command cmd script "
-    "sql html pattern regex label tag topic input string"
+    "sql html pattern regex label tag topic input string str patch diff snippet"
 )
 _COMMON_KNOWLEDGE = _words(
     "model language lang locale timezone tz zone region country currency encoding charset format "
@@ -34,16 +34,19 @@ _COMMON_KNOWLEDGE = _words(
     "page line row port"
 )
 _MADE_UP = _words("new idempotency nonce correlation trace dedupe dedup deduplication seed")
-_CREATES = _words("create add new insert write register generate")
+_CREATES = _words("create add new insert write register generate plan todo draw")
 _NAMES_ITS_OWN = _words("id code name key slug")
 _NUMBERED = _ISSUED | _words("pull pr issue order account")
 _SENDS = _words("post put upload send submit")
 _MAPS = _words("route direction geocode map distance weather nearby")
+_STORES = _words("set put store save remember")
+_HOLDS_NO_MAILBOX = _PROSE | _words("code path file filename repo remote")
 _RATES = _words("convert exchange rate")
 _MEASURES = _words("unit direction")
 _CURRENCIES = _words("cent dollar euro usd eur gbp btc eth minor major")
 _MOVES_MONEY = _words("pay payment transfer send refund charge withdraw deposit buy sell trade")
 _MONEY = _words("amount price cost fee refund payment charge tip balance cent usd eur gbp total")
+_TOTALS = _MONEY | _words("grand sub order cart invoice bill")
 _BOUNDS = _words("min max minimum maximum limit threshold count id type method days")
 _DESTINATIONS = _words("to recipient destination webhook callback redirect target forward")
 _PHONES = _words("phone mobile tel telephone msisdn fax sms whatsapp")
@@ -54,6 +57,7 @@ _CONVENTIONAL = _words(
 
 _KEY_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}")
+_VERSION = re.compile(r"@v?\d+(?:\.(?:\d+|x))+(?:-[\w.]+)?$")
 _URL = re.compile(r"[a-z]{2,10}://\S+", re.I)
 _LOCAL_URL = re.compile(r"\w+://(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|$)")
 _IP = re.compile(r"(?:\d{1,3}\.){3}\d{1,3}")
@@ -151,13 +155,15 @@ class _Purpose:
             case "street":
                 return not self._words & _MAPS
             case "amount":
-                return not (value == 1 and self._words & _RATES)
+                return not ("search" in self._words or (value == 1 and self._words & _RATES))
             case "url" if key in (("url",), ("endpoint",)):
                 return bool(self._words & _SENDS) and not _LOCAL_URL.match(value)
         return usually
 
     def _is_new(self, key: tuple[str, ...]) -> bool:
         if _MADE_UP.intersection(key) or (self._creates and key == ("id",)):
+            return True
+        if key == ("key",) and self._words & _STORES:
             return True
         return bool(self._made and key) and set(key) <= _NAMES_ITS_OWN | {self._made}
 
@@ -186,7 +192,8 @@ def _forms(schema: Json, root: Json) -> list[Json]:
 
 def _classify(value: str | float, words: tuple[str, ...]) -> list[tuple[Any, Form, bool]]:
     text, last = str(value).strip(), words[-1] if words else ""
-    if last not in _PROSE and "@" in text and (emails := _EMAIL.findall(text)):
+    found = _EMAIL.findall(text) if "@" in text and last not in _HOLDS_NO_MAILBOX else []
+    if emails := [email for email in found if not _VERSION.search(email)]:
         return [(email, "email", True) for email in emails]
     if not text or len(text) > LONGEST_VALUE or last in _PROSE or _MOMENT.fullmatch(text):
         return [(value, "other", False)]
@@ -208,6 +215,7 @@ def _form_of(text: str, is_string: bool, words: frozenset[str], last: str) -> tu
     if words & {"address", "street"} and digits and " " in text:
         return "street", True
     is_money = last in _MONEY or ("amount" in words and last not in _NAMES_ONE)
+    is_money &= last != "total" or words <= _TOTALS
     if is_money and (not is_string or _DECIMAL.fullmatch(text)) and not words & _BOUNDS:
         return "amount", True
     issued = is_string and _LOOKS_ISSUED.fullmatch(text) and not _STANDARD.match(text)
