@@ -115,7 +115,7 @@ async def test_what_an_upstream_answers(script, status, words):
 async def test_the_usual_slips_in_the_upstreams_url():
     port = free_port()
     with api(lists=False) as upstream:
-        endpoint = await doctor(upstream_url=f"{upstream.url}/chat/completions")
+        endpoint = await doctor(upstream_url=f"{upstream.url}/responses")
         bare = await doctor(upstream_url=upstream.url.removesuffix("/v1"))
     itself = await doctor(upstream_url=f"http://localhost:{port}/v1", port=port)
     assert [r["upstream"].status for r in (endpoint, bare, itself)] == ["fail", "warn", "fail"]
